@@ -1,0 +1,42 @@
+# One Makefile for the whole tree; each folder adds its part in a Makefile.inc.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -include config.h -I$(top_srcdir)/include -I$(top_srcdir)
+AM_CFLAGS = -std=gnu11 -O2 -pthread $(WARN_CFLAGS) $(SANITIZE_CFLAGS)
+DATA_PATH_CFLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
+
+# Programs and plug-ins find the libraries relative to themselves, so an installed tree can move.
+PROGRAM_LDFLAGS = -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib'
+TEST_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+TEST_LDFLAGS = -no-install -Wl,--enable-new-dtags
+
+lib_LTLIBRARIES =
+pkglib_LTLIBRARIES =
+noinst_LTLIBRARIES =
+check_LTLIBRARIES =
+bin_PROGRAMS =
+noinst_PROGRAMS =
+check_PROGRAMS =
+noinst_HEADERS =
+pkgconfig_DATA =
+CLEANFILES =
+EXTRA_DIST = autogen.sh
+INSTALL_HOOKS =
+UNINSTALL_HOOKS =
+
+include util/Makefile.inc
+include include/Makefile.inc
+include libibverbs/Makefile.inc
+include providers/mlx4/Makefile.inc
+include softhca/Makefile.inc
+include tools/Makefile.inc
+include examples/Makefile.inc
+include bench/Makefile.inc
+include tests/Makefile.inc
+
+install-data-hook: $(INSTALL_HOOKS)
+uninstall-hook: $(UNINSTALL_HOOKS)
+
+# The plug-ins are relinked against the installed libibverbs, also under make -j.
+install_plugins = install-pkglibLTLIBRARIES
+$(install_plugins): install-libLTLIBRARIES

@@ -1,0 +1,1 @@
+noinst_HEADERS += libibverbs/backend.h libibverbs/layer.h

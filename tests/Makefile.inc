@@ -1,0 +1,13 @@
+include tests/abi/Makefile.inc
+include tests/commands/Makefile.inc
+include tests/kernel/Makefile.inc
+include tests/library/Makefile.inc
+include tests/programs/Makefile.inc
+include tests/provider/Makefile.inc
+include tests/softhca/Makefile.inc
+include tests/verbs/Makefile.inc
+
+# Tests run against an installed tree, as users' programs do.
+.PHONY: stage
+stage: all
+	$(AM_V_GEN)$(MAKE) -s install prefix='$(abs_builddir)/stage' DESTDIR= >/dev/null

@@ -1,0 +1,7 @@
+noinst_HEADERS += \
+	util/base.h \
+	util/dma.h \
+	util/list.h \
+	util/memcheck.h \
+	util/number.h \
+	util/reason.h
