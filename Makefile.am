@@ -3,12 +3,12 @@ ACLOCAL_AMFLAGS = -I m4
 
 AM_CPPFLAGS = -include config.h -I$(top_srcdir)/include -I$(top_srcdir)
 AM_CFLAGS = -std=gnu11 -O2 -pthread $(WARN_CFLAGS) $(SANITIZE_CFLAGS)
-DATA_PATH_CFLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
+DATA_PATH_C_FLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
 
 # Programs and plug-ins find the libraries relative to themselves, so an installed tree can move.
-PROGRAM_LDFLAGS = -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib'
-TEST_CFLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
-TEST_LDFLAGS = -no-install -Wl,--enable-new-dtags
+PROGRAM_LINK_FLAGS = -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib'
+TEST_C_FLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
+TEST_LINK_FLAGS = -no-install -Wl,--enable-new-dtags
 
 lib_LTLIBRARIES =
 pkglib_LTLIBRARIES =

@@ -10,4 +10,9 @@ include tests/verbs/Makefile.inc
 # Tests run against an installed tree, as users' programs do.
 .PHONY: stage
 stage: all
-	$(AM_V_GEN)$(MAKE) -s install prefix='$(abs_builddir)/stage' DESTDIR= >/dev/null
+	$(AM_V_GEN)$(MAKE) -s install DESTDIR='$(abs_builddir)/stage.root' >stage.log 2>&1 || \
+		{ cat stage.log; exit 1; }
+	$(AM_V_at)ln -sfn 'stage.root$(prefix)' stage
+
+clean-local:
+	rm -rf stage stage.root stage.log
