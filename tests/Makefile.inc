@@ -4,6 +4,7 @@ include tests/kernel/Makefile.inc
 include tests/library/Makefile.inc
 include tests/programs/Makefile.inc
 include tests/provider/Makefile.inc
+include tests/runner/Makefile.inc
 include tests/softhca/Makefile.inc
 include tests/verbs/Makefile.inc
 
@@ -13,6 +14,15 @@ stage: all
 	$(AM_V_GEN)$(MAKE) -s install DESTDIR='$(abs_builddir)/stage.root' >stage.log 2>&1 || \
 		{ cat stage.log; exit 1; }
 	$(AM_V_at)ln -sfn 'stage.root$(prefix)' stage
+
+.PHONY: test-programs
+test-programs: stage $(check_LTLIBRARIES) $(check_PROGRAMS)
+
+# make check CASES=PATTERN runs a part of the suite.
+check-local: stage
+	$(srcdir)/tests/run $${CASES:+"$$CASES"}
+
+EXTRA_DIST += tests/run tests/tap.sh
 
 clean-local:
 	rm -rf stage stage.root stage.log
