@@ -32,6 +32,7 @@ include softhca/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc
 include bench/Makefile.inc
+include scripts/Makefile.inc
 include tests/Makefile.inc
 
 install-data-hook: $(INSTALL_HOOKS)
