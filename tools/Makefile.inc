@@ -1,0 +1,21 @@
+bin_PROGRAMS += tools/verbena
+tools_verbena_SOURCES = tools/loader.c tools/run.c tools/verbena.c tools/verbena.h
+
+# Only the way from one folder to the other is compiled in, so an installed tree can move.
+libdir_from_bindir = $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+tools_verbena_CPPFLAGS = $(AM_CPPFLAGS) -DLIBDIR_FROM_BINDIR='"$(libdir_from_bindir)"'
+$(tools_verbena_OBJECTS): Makefile
+
+# What the loader sees under --provider distro: our libraries without our libmlx4.
+distro_folder = $(DESTDIR)$(pkglibdir)/distro
+distro_links = libibverbs.so.1
+
+INSTALL_HOOKS += install-distro-links
+install-distro-links:
+	$(MKDIR_P) '$(distro_folder)'
+	for name in $(distro_links); do ln -sf ../../$$name '$(distro_folder)' || exit; done
+
+UNINSTALL_HOOKS += uninstall-distro-links
+uninstall-distro-links:
+	for name in $(distro_links); do rm -f '$(distro_folder)'/$$name; done
+	test ! -d '$(distro_folder)' || rmdir '$(distro_folder)'
