@@ -9,6 +9,7 @@
 #ifndef LIBIBVERBS_BACKEND_H
 #define LIBIBVERBS_BACKEND_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -43,6 +44,9 @@ struct verbena_backend {
 
 	/* Optional. Called once for a context that is otherwise ready, to attach a layer to it. */
 	int (*attach)(struct ibv_context *context);
+
+	/* write() and ioctl() record no reason. Their caller, who knows the command, gives one. */
+	bool bare_errors;
 };
 
 /* The backend of this process, chosen on first use. */
