@@ -20,7 +20,7 @@ check_PROGRAMS =
 noinst_HEADERS =
 pkgconfig_DATA =
 CLEANFILES =
-EXTRA_DIST = autogen.sh
+EXTRA_DIST = autogen.sh COPYING LICENSES docs .clang-format .clang-tidy
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
 

@@ -1,1 +1,1 @@
-EXTRA_DIST += scripts/lib.sh
+EXTRA_DIST += scripts/bench scripts/lib.sh scripts/lint scripts/test

@@ -85,3 +85,36 @@ build_tree() {
 	configure_tree "$name" "$@"
 	quietly make -C "$top/build/$name" -j"$(nproc)" "$target" || die 'the build failed'
 }
+
+tally_passed=0
+tally_failed=0
+tally_skipped=0
+
+# tally COMMAND...: runs a command, and keeps the counts of its "N passed, N failed" line for
+# print_tally. A command that prints no such line counts as one test.
+tally() {
+	local line counts=() status=0
+	local total='^([0-9]+) passed, ([0-9]+) failed(, ([0-9]+) skipped)?$'
+	while IFS= read -r line || [[ -n $line ]]; do
+		if [[ $line =~ $total ]]; then
+			counts=("${BASH_REMATCH[1]}" "${BASH_REMATCH[2]}" "${BASH_REMATCH[4]:-0}")
+		else
+			printf '%s\n' "$line"
+		fi
+	done < <("$@" 2>&1)
+	wait $! || status=$?
+
+	((${#counts[@]})) || counts=($((status == 0)) 0 0)
+	((status == 0 || counts[1] > 0)) || counts[1]=1
+	tally_passed=$((tally_passed + counts[0]))
+	tally_failed=$((tally_failed + counts[1]))
+	tally_skipped=$((tally_skipped + counts[2]))
+}
+
+# Prints the total, and fails if anything did.
+print_tally() {
+	local skipped=
+	((tally_skipped == 0)) || skipped=", $tally_skipped skipped"
+	echo "$tally_passed passed, $tally_failed failed$skipped"
+	((tally_failed == 0))
+}
