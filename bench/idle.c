@@ -7,7 +7,10 @@
 #include <infiniband/verbena.h>
 #include <infiniband/verbs.h>
 
-enum { SETTLE_SECONDS = 1, MEASURE_SECONDS = 3 };
+enum {
+	SETTLE_SECONDS = 1,
+	MEASURE_SECONDS = 3
+};
 
 static double seconds(clockid_t clock)
 {

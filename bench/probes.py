@@ -127,9 +127,9 @@ class Verbena:
             names, values = re.findall(r"^ *(#bytes.*)\n(.*)", output, re.M)[0]
             return float(dict(zip(re.split(r"\s{2,}", names), values.split()))[column])
 
-        options = ("-F", "-s", str(size), "-n", str(iterations))
+        options = ["-F", "-s", str(size), "-n", str(iterations)]
         # Finding the peak bandwidth takes time that is quadratic in the iterations.
-        options += ("--noPeak",) if program.endswith("_bw") else ()
+        options += ["--noPeak"] if program.endswith("_bw") else []
         label = program if self.direct else f"{program}, no direct"
         return Probe(label, (*self.launcher(), program, *options), read)
 

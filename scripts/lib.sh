@@ -38,11 +38,11 @@ apt_get() {
 install_packages() {
 	local package missing=()
 	if ! command -v dpkg-query >/dev/null; then
-		echo "This is not Debian. Assuming that the equivalents of these are installed: $*" >&2
+		echo "This is not Debian. Assuming that it has the equivalents of: $*" >&2
 		return
 	fi
 	for package; do
-		[[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+		[[ $(dpkg-query -W -f '${db:Status-Abbrev}' "$package" 2>&1) == ?i\ * ]] ||
 			missing+=("$package")
 	done
 	((${#missing[@]})) || return 0
@@ -65,7 +65,7 @@ install_build_packages() {
 configure_tree() {
 	local dir=$top/build/$1
 	shift
-	[[ ! -f $top/config.status ]] || die "$top is configured in place; run \"make distclean\" there"
+	[[ ! -f $top/config.status ]] || die "$top is configured in place; run make distclean"
 	[[ -x $top/configure && -f $top/Makefile.in ]] || quietly "$top/autogen.sh" ||
 		die 'autogen.sh failed'
 	[[ -f $dir/options && $(<"$dir/options") == "$top $*" ]] && return

@@ -1,6 +1,6 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
 # What the tests share that compare Verbena with the distribution's libraries on a kernel device.
-# shellcheck shell=bash
+# shellcheck shell=bash disable=SC2034
 source "$SRC/tests/tap.sh"
 
 device=$VERBENA_TEST_DEVICE
