@@ -86,18 +86,24 @@ static uint32_t count_ports(struct ibv_context *context, uint8_t reported)
 	return sysfs && sysfs->num_ports ? sysfs->num_ports : reported;
 }
 
-static int query_plain(struct ibv_context *context, struct ib_uverbs_query_device_resp *reply,
+/* Gives the result the shape of an extended reply that ends early. */
+static int query_plain(struct ibv_context *context, struct ib_uverbs_ex_query_device_resp *reply,
 		       struct provider_buffer provider)
 {
 	struct ib_uverbs_query_device request = { 0 };
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_QUERY_DEVICE,
 		.request = SPAN(request),
-		.reply = SPAN(*reply),
-		.provider_reply.core = provider.core,
+		.reply = SPAN(reply->base),
 	};
+	int err = cmd_execute(context, &command);
 
-	return cmd_execute(context, &command);
+	if (err)
+		return err;
+	reply->response_length = sizeof(reply->base);
+	if (provider.core.size)
+		memcpy(provider.core.bytes, reply, provider.core.size);
+	return 0;
 }
 
 static int query_extended(struct ibv_context *context, struct ib_uverbs_ex_query_device_resp *reply,
@@ -147,13 +153,12 @@ int ibv_cmd_query_device_any(struct ibv_context *context,
 
 	err = attr_size > sizeof(all.orig_attr) ? query_extended(context, &reply, provider) :
 						  -EOPNOTSUPP;
-	if (lacks_extended_query(err)) {
-		err = query_plain(context, &reply.base, provider);
-		if (!err && resp)
-			*resp_size = min(*resp_size, sizeof(reply.base));
-	}
+	if (lacks_extended_query(err))
+		err = query_plain(context, &reply, provider);
 	if (err)
 		return cmd_result(err);
+	if (resp)
+		*resp_size = min(*resp_size, reply.response_length);
 
 	memset(&all, 0, sizeof(all));
 	unpack_base(&all.orig_attr, &reply.base);

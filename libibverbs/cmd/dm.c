@@ -17,6 +17,8 @@ int ibv_cmd_alloc_dm(struct ibv_context *ctx, const struct ibv_alloc_dm_attr *dm
 	if (err)
 		return cmd_result(err);
 	dm->dm.context = ctx;
+	dm->dm.comp_mask = IBV_DM_MASK_HANDLE;
+	dm->dm.handle = handle->data;
 	dm->handle = handle->data;
 	return 0;
 }

@@ -42,6 +42,7 @@ struct spec {
 	unsigned int index;
 	uint32_t type;
 	uint16_t size;
+	bool last;
 };
 
 static int check_size(const struct spec *spec, size_t least)
@@ -50,6 +51,13 @@ static int check_size(const struct spec *spec, size_t least)
 		return refuse(EINVAL, "flow spec %u, of type %#x, has size %u; it needs %zu",
 			      spec->index, spec->type, spec->size, least);
 	return 0;
+}
+
+/* The size of a spec whose layout is fixed only leads to the next, so the last may leave it unset.
+ */
+static int check_step(const struct spec *spec, size_t least)
+{
+	return spec->last ? 0 : check_size(spec, least);
 }
 
 static int put_header(char *to, uint32_t type, size_t size)
@@ -77,7 +85,8 @@ static int pack_filter(char *to, const struct spec *spec, const struct filter *f
 {
 	const char *value = spec->bytes + filter->value_offset;
 	size_t size = filter->size;
-	int err = check_size(spec, filter->spec_size);
+	int err = filter->extensible ? check_size(spec, filter->spec_size) :
+				       check_step(spec, filter->spec_size);
 
 	if (err)
 		return err;
@@ -103,7 +112,7 @@ static int put_action(char *to, const struct spec *spec, uint32_t argument)
 static int pack_tag(char *to, const struct spec *spec)
 {
 	struct ibv_flow_spec_action_tag tag;
-	int err = check_size(spec, sizeof(tag));
+	int err = check_step(spec, sizeof(tag));
 
 	if (err)
 		return err;
@@ -114,7 +123,7 @@ static int pack_tag(char *to, const struct spec *spec)
 /* For the two specs that hold a pointer: to an action, or to counters. */
 static int pack_reference(char *to, const struct spec *spec)
 {
-	int err = check_size(spec, sizeof(struct ibv_flow_spec_action_handle));
+	int err = check_step(spec, sizeof(struct ibv_flow_spec_action_handle));
 	void *object;
 
 	if (err)
@@ -141,7 +150,7 @@ static int pack_spec(char *to, const struct spec *spec)
 	case IBV_FLOW_SPEC_ACTION_COUNT:
 		return pack_reference(to, spec);
 	case IBV_FLOW_SPEC_ACTION_DROP:
-		err = check_size(spec, sizeof(struct ibv_flow_spec_action_drop));
+		err = check_step(spec, sizeof(struct ibv_flow_spec_action_drop));
 		return err ? err : put_header(to, spec->type, HEADER_SIZE);
 	default:
 		break;
@@ -162,6 +171,7 @@ int pack_flow_specs(void *to, const void *specs, unsigned int count)
 
 		memcpy(&spec.type, spec.bytes, sizeof(spec.type));
 		memcpy(&spec.size, spec.bytes + sizeof(spec.type), sizeof(spec.size));
+		spec.last = spec.index + 1 == count;
 		size = pack_spec((char *)to + filled, &spec);
 		if (size < 0)
 			return size;

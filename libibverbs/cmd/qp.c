@@ -115,10 +115,14 @@ static int pack_creation(struct qp_creation *creation, const struct ibv_qp_init_
 
 	pack_parts(request, &creation->parts);
 	request->max_send_wr = attr->cap.max_send_wr;
-	request->max_recv_wr = attr->cap.max_recv_wr;
+
 	request->max_send_sge = attr->cap.max_send_sge;
-	request->max_recv_sge = attr->cap.max_recv_sge;
+
 	request->max_inline_data = attr->cap.max_inline_data;
+	if (attr->qp_type != IBV_QPT_XRC_SEND) {
+		request->max_recv_wr = attr->cap.max_recv_wr;
+		request->max_recv_sge = attr->cap.max_recv_sge;
+	}
 	request->sq_sig_all = attr->sq_sig_all != 0;
 	request->qp_type = attr->qp_type;
 	if (request->create_flags & IBV_QP_CREATE_SOURCE_QPN)
@@ -285,8 +289,7 @@ static int create_verbs_qp(struct ibv_context *context, struct verbs_qp *qp,
 	int err = create_qp(context, &qp->qp, attr, driver_request, provider_reply);
 
 	if (!err)
-		set_xrcd(qp, attr->comp_mask & IBV_QP_INIT_ATTR_XRCD ? verbs_xrcd_of(attr->xrcd) :
-								       NULL);
+		set_xrcd(qp, attr->qp_type == IBV_QPT_XRC_RECV ? verbs_xrcd_of(attr->xrcd) : NULL);
 	return cmd_result(err);
 }
 
@@ -346,8 +349,9 @@ int ibv_cmd_open_qp(struct ibv_context *context, struct verbs_qp *qp, int vqp_sz
 		return cmd_result(err);
 
 	init_qp(&qp->qp, context, &reply);
-	if (attr->comp_mask & IBV_QP_OPEN_ATTR_CONTEXT)
-		qp->qp.qp_context = attr->qp_context;
+	/* As in rdma-core, whether or not IBV_QP_OPEN_ATTR_CONTEXT is set. */
+	qp->qp.qp_context = attr->qp_context;
+	qp->qp.qp_num = attr->qp_num;
 	qp->qp.qp_type = attr->qp_type;
 	qp->qp.state = IBV_QPS_UNKNOWN;
 	if (vqp_sz >= (int)sizeof(*qp))

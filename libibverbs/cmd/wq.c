@@ -34,7 +34,7 @@ static int create_wq_method(struct ibv_context *context, const struct command *c
 static int pack_creation(struct ib_uverbs_ex_create_wq *request,
 			 const struct ibv_wq_init_attr *attr)
 {
-	int err = check_bits(EOPNOTSUPP, "comp_mask", attr->comp_mask, IBV_WQ_INIT_ATTR_FLAGS);
+	int err = check_bits(EINVAL, "comp_mask", attr->comp_mask, IBV_WQ_INIT_ATTR_FLAGS);
 
 	if (err)
 		return err;
