@@ -51,4 +51,5 @@ AC_SUBST([SANITIZE_CFLAGS])
 AC_SUBST([SANITIZERS], [$with_sanitizers])
 
 AC_CONFIG_FILES([Makefile])
+AC_CONFIG_FILES([libibverbs/libibverbs.pc])
 AC_OUTPUT

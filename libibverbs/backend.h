@@ -47,6 +47,9 @@ struct verbena_backend {
 
 	/* write() and ioctl() record no reason. Their caller, who knows the command, gives one. */
 	bool bare_errors;
+
+	/* Optional. Whether registered memory is safe across fork() without the library's help. */
+	bool (*copies_on_fork)(void);
 };
 
 /* The backend of this process, chosen on first use. */

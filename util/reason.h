@@ -10,6 +10,9 @@
 /* Replaces the calling thread's reason, which the arguments may quote. Keeps errno. */
 PRINTF_LIKE(1, 2) __attribute__((cold)) void verbena_set_why(const char *format, ...);
 
+/* How many reasons this thread has recorded. A change across a call says that it gave one. */
+unsigned int verbena_why_count(void);
+
 /* Records a reason and gives the negative errno: return refuse(EINVAL, "cqe is %d; ...", cqe). */
 #define refuse(error, ...) (verbena_set_why(__VA_ARGS__), -(error))
 

@@ -1,0 +1,195 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Opening, importing and closing contexts. */
+#include "libibverbs/context.h"
+
+#include <stdlib.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+
+#include "libibverbs/boundary.h"
+#include "libibverbs/device.h"
+#include "libibverbs/discover.h"
+#include "libibverbs/ops.h"
+
+struct cmd_state *cmd_state_of(struct ibv_context *context)
+{
+	return &private_of(context)->cmd;
+}
+
+static void close_if_open(const struct verbena_backend *backend, int fd)
+{
+	if (fd >= 0)
+		backend->close(fd);
+}
+
+void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_t alloc_size,
+				    struct verbs_context *context_offset, uint32_t driver_id)
+{
+	const struct verbena_backend *backend;
+	struct verbs_ex_private *priv;
+	struct verbs_context *vctx;
+	char *memory;
+	int err;
+
+	err = verbena_get_backend(&backend);
+	if (err)
+		return as_null(err);
+	memory = calloc(1, alloc_size);
+	priv = calloc(1, sizeof(*priv));
+	if (!memory || !priv) {
+		free(memory);
+		free(priv);
+		close_if_open(backend, cmd_fd);
+		return as_null(refuse(ENOMEM, "no memory for a context on %s", device->name));
+	}
+	priv->backend = backend;
+	priv->cmd.uverbs_abi = discovered_uverbs_abi();
+	priv->cmd.driver_id = driver_id;
+
+	vctx = (void *)(memory + (uintptr_t)context_offset);
+	vctx->priv = priv;
+	vctx->sz = sizeof(*vctx);
+	vctx->context.device = device;
+	vctx->context.cmd_fd = cmd_fd;
+	vctx->context.async_fd = -1;
+	vctx->context.abi_compat = __VERBS_ABI_IS_EXTENDED;
+	pthread_mutex_init(&vctx->context.mutex, NULL);
+	ops_init(vctx);
+	return memory;
+}
+
+void verbs_uninit_context(struct verbs_context *context)
+{
+	int saved_errno = errno; /* providers call this on their way out of a failure */
+
+	close_if_open(context->priv->backend, context->context.async_fd);
+	close_if_open(context->priv->backend, context->context.cmd_fd);
+	pthread_mutex_destroy(&context->context.mutex);
+	free(context->priv);
+	errno = saved_errno;
+}
+
+/* The steps after the provider's. A device without sysfs, such as one on VFIO, has no backend. */
+static struct ibv_context *finish_opening(struct verbs_context *vctx)
+{
+	const struct verbena_backend *backend = vctx->priv->backend;
+	struct ibv_context *context = &vctx->context;
+	int err = 0;
+
+	device_hold(context->device);
+	if (!verbs_device_of(context->device)->sysfs)
+		return context;
+	if (context->async_fd < 0)
+		err = cmd_alloc_async_fd(context);
+	if (!err && backend->attach)
+		err = backend->attach(context);
+	if (err) {
+		ibv_close_device(context);
+		return as_null(err);
+	}
+	return context;
+}
+
+static int open_node(const struct verbs_sysfs_dev *sysfs)
+{
+	const struct verbena_backend *backend;
+	int err = verbena_get_backend(&backend);
+
+	return err ? err : backend->open(sysfs->sysfs_name, sysfs->sysfs_cdev);
+}
+
+struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
+{
+	struct verbs_device *vdev = verbs_device_of(device);
+	struct verbs_context *vctx;
+	struct provider_call call;
+	int cmd_fd = -1;
+
+	if (vdev->sysfs) {
+		cmd_fd = open_node(vdev->sysfs);
+		if (cmd_fd < 0)
+			return as_null(cmd_fd);
+	}
+	call = provider_call_begin(device, "alloc_context");
+	vctx = provider_call_end_pointer(&call,
+					 vdev->ops->alloc_context(device, cmd_fd, private_data));
+	return vctx ? finish_opening(vctx) : NULL;
+}
+
+struct ibv_context *ibv_open_device(struct ibv_device *device)
+{
+	if (!device)
+		return as_null(refuse(EINVAL, "device is NULL"));
+	return verbs_open_device(device, NULL);
+}
+
+static struct ibv_context *import_on(struct verbs_device *vdev, int cmd_fd)
+{
+	struct verbs_context *vctx;
+	struct provider_call call;
+
+	if (!vdev->ops->import_context)
+		return as_null(refuse(EOPNOTSUPP, "%s: the provider %s cannot import a context",
+				      vdev->device.name, vdev->ops->name));
+	call = provider_call_begin(&vdev->device, "import_context");
+	vctx = provider_call_end_pointer(&call, vdev->ops->import_context(&vdev->device, cmd_fd));
+	if (!vctx)
+		return NULL;
+	vctx->priv->cmd.imported = true;
+	return finish_opening(vctx);
+}
+
+static struct ibv_context *import_among(struct ibv_device **list, int cmd_fd, dev_t number)
+{
+	for (; *list; list++)
+		if (verbs_device_of(*list)->sysfs->sysfs_cdev == number)
+			return import_on(verbs_device_of(*list), cmd_fd);
+	return as_null(refuse(ENODEV, "cmd_fd %d is device %u:%u, which is not in the device list",
+			      cmd_fd, major(number), minor(number)));
+}
+
+struct ibv_context *ibv_import_device(int cmd_fd)
+{
+	struct ibv_context *context;
+	struct ibv_device **list;
+	struct stat status;
+
+	if (fstat(cmd_fd, &status) || !S_ISCHR(status.st_mode))
+		return as_null(refuse(EINVAL, "cmd_fd %d is not an open uverbs device", cmd_fd));
+	list = ibv_get_device_list(NULL);
+	if (!list)
+		return as_null(-ENODEV);
+	context = import_among(list, cmd_fd, status.st_rdev);
+	ibv_free_device_list(list);
+	return context;
+}
+
+int ibv_close_device(struct ibv_context *context)
+{
+	struct ibv_device *device = context->device;
+
+	call_free_context(context);
+	device_release(device);
+	return 0;
+}
+
+int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)
+{
+	/* The extended struct begins with this one, and the size says where to stop. */
+	return call_query_device_ex(context, NULL, (struct ibv_device_attr_ex *)device_attr,
+				    sizeof(*device_attr));
+}
+
+int context_read_event(struct ibv_context *context, int fd, void *event, size_t length)
+{
+	unsigned int reasons = verbena_why_count();
+	int err = private_of(context)->backend->read_event(fd, event, length);
+
+	if (err >= 0)
+		return 0;
+	if (reasons != verbena_why_count())
+		return err;
+	if (err == -EAGAIN)
+		return refuse(EAGAIN, "no event is waiting, and descriptor %d is O_NONBLOCK", fd);
+	return refuse(-err, "cannot read an event from descriptor %d: %s", fd, strerror(-err));
+}

@@ -1,0 +1,123 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Completion queues and their channels. */
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "libibverbs/boundary.h"
+#include "libibverbs/compat/abi.h"
+#include "libibverbs/context.h"
+#include "libibverbs/ops.h"
+
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+{
+	struct ibv_comp_channel *channel = calloc(1, sizeof(*channel));
+	int err;
+
+	if (!channel)
+		return as_null(refuse(ENOMEM, "no memory for a completion channel"));
+	channel->context = context_of_either_version(context);
+	err = cmd_create_comp_channel(channel->context, &channel->fd);
+	if (err) {
+		free(channel);
+		return as_null(err);
+	}
+	return channel;
+}
+
+/* Gives the new count. */
+static int add_users(struct ibv_comp_channel *channel, int change)
+{
+	int users;
+
+	pthread_mutex_lock(&channel->context->mutex);
+	channel->refcnt += change;
+	users = channel->refcnt;
+	pthread_mutex_unlock(&channel->context->mutex);
+	return users;
+}
+
+int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+{
+	int users = add_users(channel, 0);
+
+	if (users)
+		return as_errno(refuse(EBUSY, "the completion channel is still used by %d CQ%s",
+				       users, users == 1 ? "" : "s"));
+	private_of(channel->context)->backend->close(channel->fd);
+	free(channel);
+	return 0;
+}
+
+void verbs_init_cq(struct ibv_cq *cq, struct ibv_context *context, struct ibv_comp_channel *channel,
+		   void *cq_context)
+{
+	cq->context = context;
+	cq->channel = channel;
+	cq->cq_context = cq_context;
+	cq->comp_events_completed = 0;
+	cq->async_events_completed = 0;
+	pthread_mutex_init(&cq->mutex, NULL);
+	pthread_cond_init(&cq->cond, NULL);
+	if (channel)
+		add_users(channel, 1);
+}
+
+struct ibv_cq *ibv_create_cq(struct ibv_context *context, int cqe, void *cq_context,
+			     struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq *cq = call_create_cq(context, cqe, channel, comp_vector);
+
+	if (cq)
+		verbs_init_cq(cq, context, channel, cq_context);
+	return cq;
+}
+
+struct ibv_cq_ex *create_extended_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct ibv_cq_ex *cq;
+
+	if (attr->wc_flags & ~(uint64_t)IBV_CREATE_CQ_SUP_WC_FLAGS)
+		return as_null(refuse(EOPNOTSUPP,
+				      "wc_flags is %#" PRIx64 "; only the bits %#x are known",
+				      attr->wc_flags, IBV_CREATE_CQ_SUP_WC_FLAGS));
+	cq = call_create_cq_ex(context, attr);
+	if (cq)
+		verbs_init_cq(ibv_cq_ex_to_cq(cq), context, attr->channel, attr->cq_context);
+	return cq;
+}
+
+int ibv_resize_cq(struct ibv_cq *cq, int cqe)
+{
+	return call_resize_cq(cq, cqe);
+}
+
+int ibv_destroy_cq(struct ibv_cq *cq)
+{
+	struct ibv_comp_channel *channel = cq->channel;
+	int error = call_destroy_cq(cq);
+
+	if (!error && channel)
+		add_users(channel, -1);
+	return error;
+}
+
+int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+{
+	struct ib_uverbs_comp_event_desc event;
+	int err = context_read_event(channel->context, channel->fd, &event, sizeof(event));
+
+	if (err)
+		return as_minus_one(err);
+	*cq = u64_to_ptr(event.cq_handle);
+	*cq_context = (*cq)->cq_context;
+	private_of((*cq)->context)->ops.cq_event(*cq);
+	return 0;
+}
+
+void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+{
+	pthread_mutex_lock(&cq->mutex);
+	cq->comp_events_completed += nevents;
+	pthread_cond_signal(&cq->cond);
+	pthread_mutex_unlock(&cq->mutex);
+}

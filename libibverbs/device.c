@@ -1,0 +1,234 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The device list: what discovery found and a provider claimed. */
+#include "libibverbs/device.h"
+
+#include <endian.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "libibverbs/boundary.h"
+#include "libibverbs/discover.h"
+#include "libibverbs/log.h"
+#include "libibverbs/provider.h"
+#include "libibverbs/sysfs.h"
+
+bool verbs_allow_disassociate_destroy;
+
+/* The devices of the last listing, with a reference each, so that the next gives the same ones. */
+static struct list_node known = LIST_INITIALIZER(known);
+static pthread_mutex_t known_lock = PTHREAD_MUTEX_INITIALIZER;
+
+void device_hold(struct ibv_device *device)
+{
+	atomic_fetch_add(&verbs_device_of(device)->refcount, 1);
+}
+
+void device_release(struct ibv_device *device)
+{
+	struct verbs_device *vdev = verbs_device_of(device);
+	struct verbs_sysfs_dev *sysfs = vdev->sysfs;
+
+	if (atomic_fetch_sub(&vdev->refcount, 1) != 1)
+		return;
+	if (vdev->ops->uninit_device)
+		vdev->ops->uninit_device(vdev);
+	free(sysfs);
+}
+
+static enum ibv_transport_type transport_of(enum ibv_node_type node_type)
+{
+	switch (node_type) {
+	case IBV_NODE_CA:
+	case IBV_NODE_SWITCH:
+	case IBV_NODE_ROUTER:
+		return IBV_TRANSPORT_IB;
+	case IBV_NODE_RNIC:
+		return IBV_TRANSPORT_IWARP;
+	case IBV_NODE_USNIC:
+		return IBV_TRANSPORT_USNIC;
+	case IBV_NODE_USNIC_UDP:
+		return IBV_TRANSPORT_USNIC_UDP;
+	case IBV_NODE_UNSPECIFIED:
+		return IBV_TRANSPORT_UNSPECIFIED;
+	default:
+		return IBV_TRANSPORT_UNKNOWN;
+	}
+}
+
+static struct verbs_device *new_device(struct verbs_sysfs_dev *sysfs)
+{
+	struct ibv_device public = {
+		.node_type = sysfs->node_type,
+		.transport_type = transport_of(sysfs->node_type),
+	};
+	const struct verbs_device_ops *ops;
+	struct verbs_device *vdev;
+
+	if (snprintf(public.dev_path, sizeof(public.dev_path), "%s/class/infiniband_verbs/%s",
+		     ibv_get_sysfs_path(), sysfs->sysfs_name) >= IBV_SYSFS_PATH_MAX)
+		return NULL;
+	memcpy(public.name, sysfs->ibdev_name, sizeof(public.name));
+	memcpy(public.dev_name, sysfs->sysfs_name, sizeof(public.dev_name));
+	memcpy(public.ibdev_path, sysfs->ibdev_path, sizeof(public.ibdev_path));
+
+	do
+		ops = provider_match(sysfs);
+	while (!ops && provider_load_more());
+	vdev = ops ? ops->alloc_device(sysfs) : NULL;
+	if (!vdev)
+		return NULL;
+	vdev->device = public;
+	vdev->ops = ops;
+	vdev->sysfs = sysfs;
+	atomic_init(&vdev->refcount, 1);
+	return vdev;
+}
+
+/* Names are used again after a hot-plug, so the index or the time must agree too. */
+static bool same_device(const struct verbs_sysfs_dev *a, const struct verbs_sysfs_dev *b)
+{
+	return strcmp(a->sysfs_name, b->sysfs_name) == 0 &&
+	       strcmp(a->ibdev_name, b->ibdev_name) == 0 && a->ibdev_idx == b->ibdev_idx &&
+	       a->time_created.tv_sec == b->time_created.tv_sec &&
+	       a->time_created.tv_nsec == b->time_created.tv_nsec;
+}
+
+/* Keeps or frees @sysfs. */
+static struct verbs_device *device_for(struct verbs_sysfs_dev *sysfs, struct list_node *previous)
+{
+	struct verbs_device *vdev;
+
+	list_for_each(struct verbs_device, old, previous, entry) {
+		if (same_device(old->sysfs, sysfs)) {
+			list_remove(&old->entry);
+			free(sysfs);
+			return old;
+		}
+	}
+	vdev = new_device(sysfs);
+	if (!vdev) {
+		/* The listing succeeds, but this is what the user of a short list needs to know. */
+		verbena_set_why("no provider took %s (%s, driver ABI version %u)",
+				sysfs->ibdev_name, sysfs->sysfs_name, sysfs->abi_ver);
+		log_notice("no userspace device-specific driver found for %s", sysfs->sysfs_name);
+		free(sysfs);
+	}
+	return vdev;
+}
+
+/* Gives the number of devices. */
+static int refresh_known(void)
+{
+	struct list_node previous = LIST_INITIALIZER(previous);
+	struct list_node found = LIST_INITIALIZER(found);
+	int count = 0;
+	int err;
+
+	err = provider_read_choice();
+	if (!err)
+		err = discover_devices(&found);
+	if (err)
+		return err;
+
+	list_splice(&previous, &known);
+	list_for_each_safe(struct verbs_sysfs_dev, sysfs, &found, entry) {
+		struct verbs_device *vdev;
+
+		list_remove(&sysfs->entry);
+		vdev = device_for(sysfs, &previous);
+		if (vdev) {
+			list_append(&known, &vdev->entry);
+			count++;
+		}
+	}
+	list_for_each_safe(struct verbs_device, gone, &previous, entry) {
+		list_remove(&gone->entry);
+		device_release(&gone->device);
+	}
+	return count;
+}
+
+static int list_devices(struct ibv_device ***list)
+{
+	int count = refresh_known();
+	struct ibv_device **next;
+
+	if (count < 0)
+		return count;
+	next = calloc(count + 1, sizeof(struct ibv_device *));
+	if (!next)
+		return refuse(ENOMEM, "no memory for a list of %d devices", count);
+	*list = next;
+	list_for_each(struct verbs_device, vdev, &known, entry) {
+		device_hold(&vdev->device);
+		*next++ = &vdev->device;
+	}
+	return count;
+}
+
+static bool is_set_and_not_zero(const char *variable)
+{
+	const char *value = secure_getenv(variable);
+
+	return value && strcmp(value, "0") != 0;
+}
+
+static void read_environment(void)
+{
+	if ((secure_getenv("RDMAV_FORK_SAFE") || secure_getenv("IBV_FORK_SAFE")) && ibv_fork_init())
+		log_warning("fork()-safety was requested, but memory is already registered");
+	verbs_allow_disassociate_destroy = is_set_and_not_zero("RDMAV_ALLOW_DISASSOC_DESTROY") ||
+					   is_set_and_not_zero("MLX4_DEVICE_FATAL_CLEANUP");
+}
+
+struct ibv_device **ibv_get_device_list(int *num_devices)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	struct ibv_device **list = NULL;
+	int count;
+
+	pthread_once(&once, read_environment);
+	pthread_mutex_lock(&known_lock);
+	count = list_devices(&list);
+	pthread_mutex_unlock(&known_lock);
+	if (num_devices)
+		*num_devices = max(count, 0);
+	return count < 0 ? as_null(count) : list;
+}
+
+void ibv_free_device_list(struct ibv_device **list)
+{
+	for (struct ibv_device **device = list; device && *device; device++)
+		device_release(*device);
+	free(list);
+}
+
+const char *ibv_get_device_name(struct ibv_device *device)
+{
+	return device->name;
+}
+
+int ibv_get_device_index(struct ibv_device *device)
+{
+	const struct verbs_sysfs_dev *sysfs = verbs_device_of(device)->sysfs;
+
+	return sysfs ? sysfs->ibdev_idx : -1;
+}
+
+__be64 ibv_get_device_guid(struct ibv_device *device)
+{
+	const struct verbs_sysfs_dev *sysfs = verbs_device_of(device)->sysfs;
+	char text[32];
+	__be64 guid;
+
+	if (sysfs && (sysfs->flags & VERBS_SYSFS_HAS_GUID))
+		return htobe64(sysfs->node_guid);
+	if (ibv_read_sysfs_file(device->ibdev_path, "node_guid", text, sizeof(text)) < 0)
+		return 0;
+	if (!parse_hex_groups(text, 4, (uint8_t *)&guid)) {
+		verbena_set_why("the node_guid of %s is \"%s\", which is no GUID", device->name,
+				text);
+		return 0;
+	}
+	return guid;
+}

@@ -1,0 +1,90 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Reading and acknowledging asynchronous events. */
+#include "libibverbs/event.h"
+#include "libibverbs/boundary.h"
+#include "libibverbs/context.h"
+#include "libibverbs/ops.h"
+
+enum event_subject event_subject_of(enum ibv_event_type type)
+{
+	switch (type) {
+	case IBV_EVENT_CQ_ERR:
+		return EVENT_OF_CQ;
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+	case IBV_EVENT_COMM_EST:
+	case IBV_EVENT_SQ_DRAINED:
+	case IBV_EVENT_PATH_MIG:
+	case IBV_EVENT_PATH_MIG_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		return EVENT_OF_QP;
+	case IBV_EVENT_SRQ_ERR:
+	case IBV_EVENT_SRQ_LIMIT_REACHED:
+		return EVENT_OF_SRQ;
+	case IBV_EVENT_WQ_FATAL:
+		return EVENT_OF_WQ;
+	default:
+		return EVENT_OF_PORT;
+	}
+}
+
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	struct ib_uverbs_async_event_desc raw;
+	int err = context_read_event(context, context->async_fd, &raw, sizeof(raw));
+
+	if (err)
+		return as_minus_one(err);
+	event->event_type = raw.event_type;
+	switch (event_subject_of(event->event_type)) {
+	case EVENT_OF_CQ:
+		event->element.cq = u64_to_ptr(raw.element);
+		break;
+	case EVENT_OF_QP:
+		event->element.qp = u64_to_ptr(raw.element);
+		break;
+	case EVENT_OF_SRQ:
+		event->element.srq = u64_to_ptr(raw.element);
+		break;
+	case EVENT_OF_WQ:
+		event->element.wq = u64_to_ptr(raw.element);
+		break;
+	case EVENT_OF_PORT:
+		event->element.port_num = (int)raw.element;
+		break;
+	}
+	call_async_event(context, event);
+	return 0;
+}
+
+/* Wakes a destroy call that waits for the count. */
+static void count_event(pthread_mutex_t *mutex, pthread_cond_t *cond, uint32_t *completed)
+{
+	pthread_mutex_lock(mutex);
+	++*completed;
+	pthread_cond_signal(cond);
+	pthread_mutex_unlock(mutex);
+}
+
+void ibv_ack_async_event(struct ibv_async_event *event)
+{
+	__typeof__(event->element) of = event->element;
+
+	switch (event_subject_of(event->event_type)) {
+	case EVENT_OF_CQ:
+		count_event(&of.cq->mutex, &of.cq->cond, &of.cq->async_events_completed);
+		break;
+	case EVENT_OF_QP:
+		count_event(&of.qp->mutex, &of.qp->cond, &of.qp->events_completed);
+		break;
+	case EVENT_OF_SRQ:
+		count_event(&of.srq->mutex, &of.srq->cond, &of.srq->events_completed);
+		break;
+	case EVENT_OF_WQ:
+		count_event(&of.wq->mutex, &of.wq->cond, &of.wq->events_completed);
+		break;
+	case EVENT_OF_PORT:
+		break;
+	}
+}

@@ -1,0 +1,13 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Looking a GID up in a port's table. */
+#ifndef LIBIBVERBS_GID_H
+#define LIBIBVERBS_GID_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+/* The index of @gid, or a negative errno. On Ethernet it can be there once for each RoCE version.
+ */
+int gid_find(struct ibv_context *context, uint8_t port_num, const union ibv_gid *gid, bool roce_v2);
+
+#endif

@@ -1,0 +1,170 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Memory regions and device memory. */
+#include "libibverbs/boundary.h"
+#include "libibverbs/ops.h"
+
+#undef ibv_reg_mr
+#undef ibv_reg_mr_iova
+
+/* The bytes that a region keeps out of child processes; none if its pages are not pinned. */
+struct pinned {
+	void *addr;
+	size_t length;
+};
+
+static struct pinned pinned_by(void *addr, size_t length, unsigned int access)
+{
+	/* Regions on device memory have no address. */
+	bool pins = addr && !(access & IBV_ACCESS_ON_DEMAND);
+
+	return (struct pinned){ addr, pins ? length : 0 };
+}
+
+static struct pinned pinned_by_mr(const struct verbs_mr *vmr)
+{
+	if (vmr->mr_type != IBV_MR_TYPE_MR)
+		return (struct pinned){ NULL, 0 };
+	return pinned_by(vmr->ibv_mr.addr, vmr->ibv_mr.length, vmr->access);
+}
+
+static int protect(struct pinned range)
+{
+	return ibv_dontfork_range(range.addr, range.length);
+}
+
+/* Keeps errno, for callers that are undoing a failed step. */
+static int unprotect(struct pinned range)
+{
+	int saved_errno = errno;
+	int result = ibv_dofork_range(range.addr, range.length);
+
+	errno = saved_errno;
+	return result;
+}
+
+static void fill_mr(struct ibv_mr *mr, struct ibv_pd *pd, void *addr, size_t length)
+{
+	mr->context = pd->context;
+	mr->pd = pd;
+	mr->addr = addr;
+	mr->length = length;
+}
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				unsigned int access)
+{
+	struct pinned range = pinned_by(addr, length, access);
+	struct ibv_mr *mr;
+
+	/* Providers act on these bits too, so they must not see one that the kernel will not. */
+	if (!(verbs_device_of(pd->context->device)->core_support &
+	      IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS))
+		access &= ~IBV_ACCESS_OPTIONAL_RANGE;
+	if (protect(range))
+		return NULL;
+	mr = call_reg_mr(pd, addr, length, iova, (int)access);
+	if (!mr) {
+		unprotect(range);
+		return NULL;
+	}
+	fill_mr(mr, pd, addr, length);
+	return mr;
+}
+
+struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			       int access)
+{
+	return ibv_reg_mr_iova2(pd, addr, length, iova, access);
+}
+
+struct ibv_mr *ibv_reg_mr(struct ibv_pd *pd, void *addr, size_t length, int access)
+{
+	return ibv_reg_mr_iova2(pd, addr, length, ptr_to_u64(addr), access);
+}
+
+struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
+				 int fd, int access)
+{
+	struct ibv_mr *mr = call_reg_dmabuf_mr(pd, offset, length, iova, fd, access);
+
+	if (mr)
+		fill_mr(mr, pd, u64_to_ptr(offset), length);
+	return mr;
+}
+
+int ibv_dereg_mr(struct ibv_mr *mr)
+{
+	struct pinned range = pinned_by_mr(verbs_mr_of(mr));
+	int error = call_dereg_mr(verbs_mr_of(mr));
+
+	if (!error)
+		unprotect(range);
+	return error;
+}
+
+static int check_rereg(const struct verbs_mr *vmr, int flags, const struct ibv_pd *pd,
+		       const void *addr, size_t length, int access)
+{
+	if (vmr->mr_type != IBV_MR_TYPE_MR)
+		return refuse(EINVAL, "a null, imported or dma-buf region cannot be re-registered");
+	if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
+		return refuse(EINVAL, "flags is %#x; only the bits %#x are known", flags,
+			      IBV_REREG_MR_FLAGS_SUPPORTED);
+	if ((flags & IBV_REREG_MR_CHANGE_TRANSLATION) && (!addr || !length))
+		return refuse(EINVAL, "addr is %p and length is %zu; a new translation needs both",
+			      addr, length);
+	if ((flags & IBV_REREG_MR_CHANGE_PD) && !pd)
+		return refuse(EINVAL, "pd is NULL, but flags has IBV_REREG_MR_CHANGE_PD");
+	if (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))
+		return refuse(EINVAL, "access is %#x, but flags lacks IBV_REREG_MR_CHANGE_ACCESS",
+			      access);
+	return 0;
+}
+
+int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		 int access)
+{
+	struct verbs_mr *vmr = verbs_mr_of(mr);
+	struct verbs_mr next = *vmr;
+	struct pinned old = pinned_by_mr(vmr);
+
+	if (as_errno(check_rereg(vmr, flags, pd, addr, length, access)))
+		return IBV_REREG_MR_ERR_INPUT;
+	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
+		next.ibv_mr.addr = addr;
+		next.ibv_mr.length = length;
+	}
+	if (flags & IBV_REREG_MR_CHANGE_PD)
+		next.ibv_mr.pd = pd;
+	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
+		next.access = access;
+
+	if (protect(pinned_by_mr(&next)))
+		return IBV_REREG_MR_ERR_DONT_FORK_NEW;
+	if (call_rereg_mr(vmr, flags, pd, addr, length, access))
+		return unprotect(pinned_by_mr(&next)) ? IBV_REREG_MR_ERR_CMD_AND_DO_FORK_NEW :
+							IBV_REREG_MR_ERR_CMD;
+	fill_mr(mr, next.ibv_mr.pd, next.ibv_mr.addr, next.ibv_mr.length);
+	vmr->access = next.access;
+	return ibv_dofork_range(old.addr, old.length) ? IBV_REREG_MR_ERR_DO_FORK_OLD : 0;
+}
+
+struct ibv_mr *ibv_import_mr(struct ibv_pd *pd, uint32_t mr_handle)
+{
+	return call_import_mr(pd, mr_handle);
+}
+
+void ibv_unimport_mr(struct ibv_mr *mr)
+{
+	call_unimport_mr(mr);
+}
+
+struct ibv_dm *ibv_import_dm(struct ibv_context *context, uint32_t dm_handle)
+{
+	return call_import_dm(context, dm_handle);
+}
+
+void ibv_unimport_dm(struct ibv_dm *dm)
+{
+	call_unimport_dm(dm);
+}

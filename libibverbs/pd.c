@@ -1,0 +1,27 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Protection domains. */
+#include "libibverbs/ops.h"
+
+struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
+{
+	struct ibv_pd *pd = call_alloc_pd(context);
+
+	if (pd)
+		pd->context = context;
+	return pd;
+}
+
+int ibv_dealloc_pd(struct ibv_pd *pd)
+{
+	return call_dealloc_pd(pd);
+}
+
+struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t pd_handle)
+{
+	return call_import_pd(context, pd_handle);
+}
+
+void ibv_unimport_pd(struct ibv_pd *pd)
+{
+	call_unimport_pd(pd);
+}
