@@ -1,0 +1,59 @@
+noinst_LTLIBRARIES += examples/libcommon.la examples/libpingpong.la
+
+examples_libcommon_la_SOURCES = examples/common.c examples/common.h
+examples_libpingpong_la_SOURCES = \
+	examples/pingpong/address.c \
+	examples/pingpong/address.h \
+	examples/pingpong/bounce.c \
+	examples/pingpong/buffer.c \
+	examples/pingpong/cq.c \
+	examples/pingpong/endpoint.c \
+	examples/pingpong/exchange.c \
+	examples/pingpong/message.c \
+	examples/pingpong/options.c \
+	examples/pingpong/pingpong.h \
+	examples/pingpong/qp.c
+
+example_libraries = examples/libcommon.la libibverbs/libibverbs.la
+pingpong_libraries = examples/libpingpong.la $(example_libraries)
+
+bin_PROGRAMS += examples/ibv_devinfo
+examples_ibv_devinfo_SOURCES = \
+	examples/devinfo/device.c \
+	examples/devinfo/devinfo.h \
+	examples/devinfo/extended.c \
+	examples/devinfo/format.c \
+	examples/devinfo/main.c \
+	examples/devinfo/port.c
+examples_ibv_devinfo_LDADD = $(example_libraries)
+examples_ibv_devinfo_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_devices
+examples_ibv_devices_SOURCES = examples/devices.c
+examples_ibv_devices_LDADD = $(example_libraries)
+examples_ibv_devices_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_asyncwatch
+examples_ibv_asyncwatch_SOURCES = examples/asyncwatch.c
+examples_ibv_asyncwatch_LDADD = $(example_libraries)
+examples_ibv_asyncwatch_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_rc_pingpong
+examples_ibv_rc_pingpong_SOURCES = examples/rc_pingpong.c
+examples_ibv_rc_pingpong_LDADD = $(pingpong_libraries)
+examples_ibv_rc_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_uc_pingpong
+examples_ibv_uc_pingpong_SOURCES = examples/uc_pingpong.c
+examples_ibv_uc_pingpong_LDADD = $(pingpong_libraries)
+examples_ibv_uc_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_ud_pingpong
+examples_ibv_ud_pingpong_SOURCES = examples/ud_pingpong.c
+examples_ibv_ud_pingpong_LDADD = $(pingpong_libraries)
+examples_ibv_ud_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_srq_pingpong
+examples_ibv_srq_pingpong_SOURCES = examples/srq_pingpong.c
+examples_ibv_srq_pingpong_LDADD = $(pingpong_libraries)
+examples_ibv_srq_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)

@@ -1,0 +1,30 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What a peer must know to reach a QP, and its form on the TCP connection. */
+#ifndef EXAMPLES_PINGPONG_ADDRESS_H
+#define EXAMPLES_PINGPONG_ADDRESS_H
+
+#include <infiniband/verbs.h>
+#include <stdbool.h>
+
+/* LID, QPN, PSN and GID, in hexadecimal, and a NUL. */
+#define ADDRESS_SIZE sizeof("llll:qqqqqq:pppppp:gggggggggggggggggggggggggggggggg")
+
+struct address {
+	uint32_t lid;
+	uint32_t qpn;
+	uint32_t psn;
+	/* All zero when the LID is enough. */
+	union ibv_gid gid;
+};
+
+static inline bool has_gid(const struct address *address)
+{
+	return address->gid.global.subnet_prefix || address->gid.global.interface_id;
+}
+
+void format_address(const struct address *address, char text[ADDRESS_SIZE]);
+
+/* @text need not be a string. On failure @address is as it was. */
+bool parse_address(const char text[ADDRESS_SIZE], struct address *address);
+
+#endif
