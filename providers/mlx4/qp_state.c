@@ -1,0 +1,94 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Modifies and queries queue pairs, and keeps the rings in step with their state. */
+#include "providers/mlx4/queues.h"
+
+void mlx4_qp_clean_cqs(struct mlx4_qp *qp)
+{
+	const struct ibv_qp *ibv_qp = &qp->verbs.qp;
+
+	mlx4_cq_clean(mlx4_cq_of(ibv_qp->recv_cq), qp);
+	if (ibv_qp->send_cq != ibv_qp->recv_cq)
+		mlx4_cq_clean(mlx4_cq_of(ibv_qp->send_cq), qp);
+}
+
+static void rewind_ring(struct mlx4_ring *ring)
+{
+	ring->head = 0;
+	__atomic_store_n(&ring->tail, 0, __ATOMIC_RELAXED);
+}
+
+static void reset_queues(struct mlx4_qp *qp)
+{
+	mlx4_qp_clean_cqs(qp);
+
+	mlx4_lock(&qp->sq.ring.lock);
+	rewind_ring(&qp->sq.ring);
+	qp->sq.ring.max_post = 0;
+	mlx4_unlock(&qp->sq.ring.lock);
+
+	mlx4_lock(&qp->rq.ring.lock);
+	rewind_ring(&qp->rq.ring);
+	if (qp->rq.record)
+		dma_publish32(qp->rq.record, 0);
+	mlx4_unlock(&qp->rq.ring.lock);
+}
+
+static void set_link(struct mlx4_qp *qp, const struct mlx4_context *context, bool ethernet)
+{
+	bool checksums = qp->verbs.qp.qp_type == IBV_QPT_UD && context->ud_checksums && !ethernet;
+
+	qp->sq.checksums = checksums;
+	qp->rq.checksums = checksums;
+	qp->rq.sl_shift = ethernet ? 13 : 12;
+}
+
+static void open_sq(struct mlx4_sq *sq)
+{
+	mlx4_lock(&sq->ring.lock);
+	sq->ring.max_post = sq->ring.mask + 1 - sq->spare;
+	mlx4_unlock(&sq->ring.lock);
+}
+
+static bool moves_to(enum ibv_qp_state state, const struct ibv_qp_attr *attr, int mask)
+{
+	return mask & IBV_QP_STATE && attr->qp_state == state;
+}
+
+int mlx4_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
+{
+	struct mlx4_context *context = mlx4_context_of(ibv_qp->context);
+	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
+	bool leaves_reset = !qp->sq.ring.max_post && moves_to(IBV_QPS_INIT, attr, mask);
+	int traits = mask & IBV_QP_PORT ? mlx4_port_traits(context, attr->port_num) : 0;
+	struct ibv_modify_qp request;
+	int error;
+
+	if (traits < 0)
+		return -traits;
+	/* The card may look at the ring from the moment that the command succeeds. */
+	if (leaves_reset)
+		mlx4_sq_prepare(&qp->sq);
+	error = ibv_cmd_modify_qp(ibv_qp, attr, mask, &request, sizeof(request));
+	if (error)
+		return error;
+	if (traits)
+		set_link(qp, context, traits & MLX4_PORT_ETHERNET);
+	if (leaves_reset)
+		open_sq(&qp->sq);
+	if (moves_to(IBV_QPS_RESET, attr, mask))
+		reset_queues(qp);
+	return 0;
+}
+
+int mlx4_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		  struct ibv_qp_init_attr *init_attr)
+{
+	struct ibv_query_qp request;
+	int error = ibv_cmd_query_qp(qp, attr, mask, init_attr, &request, sizeof(request));
+
+	if (error)
+		return error;
+	mlx4_report_send_caps(&mlx4_qp_of(qp)->sq, &init_attr->cap);
+	attr->cap = init_attr->cap;
+	return 0;
+}

@@ -1,0 +1,238 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The provider's QPs, SRQs and CQs.
+ *
+ * Each queue has a lock for those who post to it or poll it. A poller takes an SRQ's lock inside
+ * its CQ's; no others nest. What a post or poll touches of a queue lies in one cache line.
+ */
+#ifndef MLX4_QUEUES_H
+#define MLX4_QUEUES_H
+
+#include <stdlib.h>
+
+#include "providers/mlx4/mlx4.h"
+#include "util/dma.h"
+
+/* A ring of WQEs. Indices run freely, modulo 2^16 as the card's do. */
+struct mlx4_ring {
+	char *wqes;
+	uint64_t *wr_ids; /* by slot */
+	uint32_t mask;	  /* the number of slots, less one */
+	uint32_t stride;
+	uint16_t head; /* the next to post */
+	uint16_t tail; /* the oldest not yet polled; written under the CQ's lock */
+	uint16_t max_post;
+	uint8_t max_sge;
+	struct mlx4_lock lock;
+};
+
+struct mlx4_qp;
+
+typedef int mlx4_post_send_fn(struct mlx4_qp *qp, struct ibv_send_wr *wr,
+			      struct ibv_send_wr **bad_wr);
+
+struct mlx4_sq {
+	_Alignas(CACHE_LINE) struct mlx4_ring ring; /* max_post is 0 while the QP is in RESET */
+	mlx4_post_send_fn *post;
+	void *doorbell;
+	__be32 doorbell_qpn;
+	__be32 forced_flags; /* in every control segment */
+	uint16_t max_inline;
+	uint16_t spare; /* slots that stay unused, since the card prefetches */
+	bool checksums;
+};
+
+struct mlx4_rq {
+	_Alignas(CACHE_LINE) struct mlx4_ring ring; /* all zero if the QP has an SRQ */
+	__be32 *record;
+	struct mlx4_srq *srq;
+	uint8_t sl_shift; /* where a CQE has the service level, which depends on the link */
+	bool checksums;
+};
+
+struct mlx4_qp {
+	struct verbs_qp verbs;
+	struct mlx4_sq sq;
+	struct mlx4_rq rq;
+	struct mlx4_queue_memory memory;
+};
+
+struct mlx4_srq {
+	struct verbs_srq verbs;
+	/* Here head and tail are slots: the two ends of a list of free WQEs. */
+	_Alignas(CACHE_LINE) struct mlx4_ring ring;
+	__be32 *record;
+	uint16_t posted;
+	struct mlx4_queue_memory memory;
+};
+
+struct mlx4_cq {
+	struct verbs_cq verbs;
+	_Alignas(CACHE_LINE) char *cqes; /* the first entry's mlx4_cqe */
+	uint32_t mask;
+	uint32_t stride;
+	uint32_t consumer_index; /* written under the lock, and read without it */
+	__be32 last_qpn;	 /* that of last_qp, or MLX4_NO_QPN */
+	struct mlx4_qp *last_qp;
+	__be32 *consumer_record;
+	__be32 *arm_record;
+	uint32_t arm_sequence;
+	uint32_t cqn;
+	struct mlx4_lock lock;
+	struct mlx4_queue_memory memory;
+};
+
+#define MLX4_NO_QPN UINT32_MAX
+
+_Static_assert(sizeof(struct mlx4_sq) == CACHE_LINE, "one line for a post");
+_Static_assert(sizeof(struct mlx4_rq) == CACHE_LINE, "one line for a post");
+
+static inline struct mlx4_qp *mlx4_qp_of(struct ibv_qp *qp)
+{
+	return container_of(qp, struct mlx4_qp, verbs.qp);
+}
+
+static inline struct mlx4_srq *mlx4_srq_of(struct ibv_srq *srq)
+{
+	return container_of(srq, struct mlx4_srq, verbs.srq);
+}
+
+static inline struct mlx4_cq *mlx4_cq_of(struct ibv_cq *cq)
+{
+	return container_of(cq, struct mlx4_cq, verbs.cq);
+}
+
+/* calloc() for the objects above, with their alignment. */
+static inline void *mlx4_alloc_queue(size_t size)
+{
+	void *queue = aligned_alloc(CACHE_LINE, size);
+
+	return queue ? memset(queue, 0, size) : NULL;
+}
+
+static inline void *mlx4_wqe_at(const struct mlx4_ring *ring, uint32_t index)
+{
+	uint32_t offset = (index & ring->mask) * ring->stride;
+
+	return ring->wqes + offset;
+}
+
+/* Pairs with mlx4_retire(): the poller is done with a slot before a post reuses it. */
+static inline uint16_t mlx4_ring_tail(const struct mlx4_ring *ring)
+{
+	return __atomic_load_n(&ring->tail, __ATOMIC_ACQUIRE);
+}
+
+static inline bool mlx4_ring_full(const struct mlx4_ring *ring, uint16_t head)
+{
+	return (uint16_t)(head - mlx4_ring_tail(ring)) >= ring->max_post;
+}
+
+/* Frees the WQE at @index and all before it. Returns its wr_id. */
+static inline uint64_t mlx4_retire(struct mlx4_ring *ring, uint16_t index)
+{
+	uint64_t wr_id = ring->wr_ids[index & ring->mask];
+
+	__atomic_store_n(&ring->tail, index + 1, __ATOMIC_RELEASE);
+	return wr_id;
+}
+
+/* Puts the WQE in @slot at the end of the free list. Returns its wr_id. */
+static inline uint64_t mlx4_srq_retire(struct mlx4_srq *srq, uint16_t slot)
+{
+	struct mlx4_ring *ring = &srq->ring;
+	struct mlx4_wqe_srq_next_seg *last;
+	uint64_t wr_id;
+
+	slot &= ring->mask;
+	mlx4_lock(&ring->lock);
+	wr_id = ring->wr_ids[slot];
+	last = mlx4_wqe_at(ring, ring->tail);
+	last->next_wqe_index = htobe16(slot);
+	ring->tail = slot;
+	mlx4_unlock(&ring->lock);
+	return wr_id;
+}
+
+static inline struct mlx4_cqe *mlx4_cqe_at(const struct mlx4_cq *cq, uint32_t index)
+{
+	uint32_t offset = (index & cq->mask) * cq->stride;
+
+	return (struct mlx4_cqe *)(cq->cqes + offset);
+}
+
+/* The owner bit with which the card writes CQE @index. */
+static inline uint8_t mlx4_cqe_owner(const struct mlx4_cq *cq, uint32_t index)
+{
+	return index & (cq->mask + 1) ? MLX4_CQE_OWNER_MASK : 0;
+}
+
+static inline bool mlx4_cqe_written(const struct mlx4_cq *cq, uint32_t index)
+{
+	uint8_t byte = dma_observe8(&mlx4_cqe_at(cq, index)->owner_sr_opcode);
+
+	return (bool)(byte & MLX4_CQE_OWNER_MASK) == (bool)(index & (cq->mask + 1));
+}
+
+static inline __be32 mlx4_cqe_qpn(const struct mlx4_cqe *cqe)
+{
+	return cqe->vlan_my_qpn & htobe32(MLX4_CQE_QPN_MASK);
+}
+
+static inline uint32_t mlx4_cq_consumer_index(const struct mlx4_cq *cq)
+{
+	return __atomic_load_n(&cq->consumer_index, __ATOMIC_RELAXED);
+}
+
+/* Gives the entries before @index back to the card. */
+static inline void mlx4_cq_consume(struct mlx4_cq *cq, uint32_t index)
+{
+	__atomic_store_n(&cq->consumer_index, index, __ATOMIC_RELAXED);
+	dma_publish32(cq->consumer_record, htobe32(index & MLX4_CQ_DB_INDEX_MASK));
+}
+
+/* cq.c */
+struct ibv_cq *mlx4_create_cq(struct ibv_context *context, int cqe,
+			      struct ibv_comp_channel *channel, int comp_vector);
+int mlx4_destroy_cq(struct ibv_cq *cq);
+int mlx4_req_notify_cq(struct ibv_cq *cq, int solicited_only);
+void mlx4_cq_event(struct ibv_cq *cq);
+void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp);
+
+/* poll.c */
+int mlx4_poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc);
+
+/* qp_size.c */
+int mlx4_size_qp(struct mlx4_qp *qp, const struct ibv_qp_init_attr_ex *attr,
+		 const struct mlx4_limits *max);
+void mlx4_report_send_caps(const struct mlx4_sq *sq, struct ibv_qp_cap *cap);
+
+/* qp_create.c */
+struct ibv_qp *mlx4_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
+struct ibv_qp *mlx4_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);
+int mlx4_destroy_qp(struct ibv_qp *qp);
+
+/* qp_state.c */
+int mlx4_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
+int mlx4_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
+		  struct ibv_qp_init_attr *init_attr);
+void mlx4_qp_clean_cqs(struct mlx4_qp *qp);
+
+/* send.c */
+int mlx4_post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr);
+mlx4_post_send_fn mlx4_post_connected;
+mlx4_post_send_fn mlx4_post_datagram;
+void mlx4_sq_prepare(struct mlx4_sq *sq);
+
+/* receive.c */
+int mlx4_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+int mlx4_post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr);
+
+/* srq.c */
+struct ibv_srq *mlx4_create_srq(struct ibv_pd *pd, struct ibv_srq_init_attr *attr);
+struct ibv_srq *mlx4_create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr);
+int mlx4_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr, int mask);
+int mlx4_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *attr);
+int mlx4_destroy_srq(struct ibv_srq *srq);
+
+#endif
