@@ -1,0 +1,22 @@
+EXTRA_DIST += tests/provider/cases tests/provider/distro-on-mock
+
+# It exports the mock driver, which then stands between the provider and libibverbs.
+check_PROGRAMS += tests/provider/on-mock
+tests_provider_on_mock_SOURCES = \
+	tests/provider/mock/address.c \
+	tests/provider/mock/cleaning.c \
+	tests/provider/mock/completion.c \
+	tests/provider/mock/context.c \
+	tests/provider/mock/doorbell.c \
+	tests/provider/mock/driver.c \
+	tests/provider/mock/driver.h \
+	tests/provider/mock/fixture.c \
+	tests/provider/mock/fixture.h \
+	tests/provider/mock/main.c \
+	tests/provider/mock/receive.c \
+	tests/provider/mock/send.c \
+	tests/provider/mock/sizing.c \
+	tests/provider/mock/threads.c
+tests_provider_on_mock_CFLAGS = $(TEST_C_FLAGS)
+tests_provider_on_mock_LDFLAGS = $(TEST_LINK_FLAGS) -export-dynamic
+tests_provider_on_mock_LDADD = libibverbs/libibverbs.la $(CMOCKA_LIBS)

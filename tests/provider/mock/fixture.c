@@ -1,0 +1,259 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Opens the provider on the mock, makes queues, and plays the card's part in them. */
+#include <endian.h>
+#include <infiniband/verbena.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "tests/provider/mock/fixture.h"
+
+struct card card;
+
+static size_t page_size(void)
+{
+	return sysconf(_SC_PAGESIZE);
+}
+
+static int map_registers(void)
+{
+	int fd = memfd_create("registers", MFD_CLOEXEC);
+
+	assert_return_code(ftruncate(fd, (off_t)(4 * page_size())), errno);
+	card.uar = mmap(NULL, 4 * page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	assert_ptr_not_equal(card.uar, MAP_FAILED);
+	card.blueflame = card.uar + page_size();
+	card.clock = card.uar + 3 * page_size() + MOCK_CLOCK_OFFSET % page_size();
+	return fd;
+}
+
+static void create_cq(void)
+{
+	bool large = mock.abi_version == 4 && mock.context_reply.dev_caps;
+
+	card.cq.ibv = provider.create_cq(card.context, 63, NULL, 0);
+	assert_non_null(card.cq.ibv);
+	card.cq.ring = (struct ring){ u64_to_ptr(mock.cq.buf_addr), 64,
+				      large ? mock.context_reply.cqe_size : 32,
+				      u64_to_ptr(mock.cq.db_addr) };
+}
+
+bool try_open(void)
+{
+	struct verbs_sysfs_dev sysfs = { .abi_ver = mock.abi_version };
+	struct verbs_context *context;
+
+	card.device = driver->alloc_device(&sysfs);
+	assert_non_null(card.device);
+	context = driver->alloc_context(&card.device->device, map_registers(), NULL);
+	if (!context)
+		return false;
+	card.context = &context->context;
+	card.pd = provider.alloc_pd(card.context);
+	assert_non_null(card.pd);
+	create_cq();
+	return true;
+}
+
+void close_card(void)
+{
+	for (unsigned int i = 0; i < card.qp_count; i++)
+		if (card.qps[i].ibv)
+			destroy_qp(&card.qps[i]);
+	if (card.srq.ibv)
+		assert_int_equal(provider.destroy_srq(card.srq.ibv), 0);
+	if (card.context) {
+		assert_int_equal(provider.destroy_cq(card.cq.ibv), 0);
+		assert_int_equal(provider.dealloc_pd(card.pd), 0);
+		provider.free_context(card.context);
+	}
+	driver->uninit_device(card.device);
+	munmap(card.uar, 4 * page_size());
+	memset(&card, 0, sizeof(card));
+}
+
+void reopen(void)
+{
+	close_card();
+	assert_true(try_open());
+}
+
+int set_up(void **state)
+{
+	mock_reset();
+	return try_open() ? 0 : -1;
+}
+
+int tear_down(void **state)
+{
+	close_card();
+	assert_int_equal(mock.live_objects, 0);
+	assert_int_equal(mock.unforked_bytes, 0);
+	return 0;
+}
+
+struct ibv_qp_init_attr qp_attributes(enum ibv_qp_type type, struct ibv_qp_cap cap)
+{
+	return (struct ibv_qp_init_attr){
+		.send_cq = card.cq.ibv, .recv_cq = card.cq.ibv, .cap = cap, .qp_type = type
+	};
+}
+
+/* Finds the rings as the driver does. */
+static void locate_rings(struct qp *qp)
+{
+	uint8_t *buffer = u64_to_ptr(mock.qp.buf_addr);
+
+	qp->sq = (struct ring){ buffer, 1U << mock.qp.log_sq_bb_count, 1U << mock.qp.log_sq_stride,
+				NULL };
+	qp->rq = (struct ring){ buffer, mock.qp_cap.max_recv_wr, 16 * mock.qp_cap.max_recv_sge,
+				u64_to_ptr(mock.qp.db_addr) };
+	if (qp->rq.stride > qp->sq.stride)
+		qp->sq.base += (size_t)qp->rq.count * qp->rq.stride;
+	else
+		qp->rq.base += (size_t)qp->sq.count * qp->sq.stride;
+}
+
+struct qp *create_qp(struct ibv_qp_init_attr attr)
+{
+	struct qp *qp = card.qps;
+
+	while (qp->ibv)
+		qp++;
+	assert_in_range(qp - card.qps, 0, ARRAY_SIZE(card.qps) - 1);
+	card.qp_count = max(card.qp_count, qp - card.qps + 1);
+	qp->ibv = provider.create_qp(card.pd, &attr);
+	assert_non_null(qp->ibv);
+	qp->cap = attr.cap;
+	locate_rings(qp);
+	return qp;
+}
+
+void move_qp(struct qp *qp, enum ibv_qp_state state)
+{
+	struct ibv_qp_attr attr = { .qp_state = state, .port_num = 1 };
+	int mask = IBV_QP_STATE | (state == IBV_QPS_INIT ? IBV_QP_PORT : 0);
+
+	assert_int_equal(provider.modify_qp(qp->ibv, &attr, mask), 0);
+	qp->ibv->state = state;
+}
+
+struct qp *ready_qp(enum ibv_qp_type type, struct ibv_qp_cap cap)
+{
+	struct qp *qp = create_qp(qp_attributes(type, cap));
+
+	move_qp(qp, IBV_QPS_INIT);
+	return qp;
+}
+
+struct qp *srq_qp(void)
+{
+	struct ibv_qp_init_attr attr = qp_attributes(IBV_QPT_RC, (struct ibv_qp_cap){ 0 });
+	struct qp *qp;
+
+	attr.srq = card.srq.ibv;
+	qp = create_qp(attr);
+	move_qp(qp, IBV_QPS_INIT);
+	return qp;
+}
+
+void destroy_qp(struct qp *qp)
+{
+	assert_int_equal(provider.destroy_qp(qp->ibv), 0);
+	qp->ibv = NULL;
+}
+
+struct srq *create_srq(uint32_t max_wr, uint32_t max_sge)
+{
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = max_wr, .max_sge = max_sge } };
+
+	card.srq.ibv = provider.create_srq(card.pd, &attr);
+	assert_non_null(card.srq.ibv);
+	card.srq.ring =
+		(struct ring){ u64_to_ptr(mock.srq.buf_addr), attr.attr.max_wr + 1,
+			       max(32, pow2_up(16 + 16 * max_sge)), u64_to_ptr(mock.srq.db_addr) };
+	return &card.srq;
+}
+
+int try_send(struct qp *qp, struct ibv_send_wr wr)
+{
+	struct ibv_send_wr *bad = NULL;
+	int error = provider.post_send(qp->ibv, &wr, &bad);
+
+	if (error && !wr.next)
+		assert_ptr_equal(bad, &wr);
+	return error;
+}
+
+void post_send(struct qp *qp, struct ibv_send_wr wr)
+{
+	assert_int_equal(try_send(qp, wr), 0);
+}
+
+int try_receive(struct qp *qp, uint64_t wr_id)
+{
+	struct ibv_sge sge = { .addr = wr_id, .length = 64, .lkey = 7 };
+	struct ibv_recv_wr wr = { .wr_id = wr_id, .sg_list = &sge, .num_sge = 1 }, *bad = NULL;
+	int error = qp->ibv->srq ? provider.post_srq_recv(qp->ibv->srq, &wr, &bad) :
+				   provider.post_recv(qp->ibv, &wr, &bad);
+
+	if (error)
+		assert_ptr_equal(bad, &wr);
+	return error;
+}
+
+void produce(struct cqe cqe)
+{
+	const struct ring *ring = &card.cq.ring;
+	uint32_t index = card.cq.produced++;
+	uint8_t *entry = slot(ring, index) + ring->stride - 32;
+	uint32_t tail = (uint32_t)cqe.index << 16 | cqe.vendor_error << 8 | cqe.syndrome;
+	const uint32_t words[] = { htobe32(cqe.qpn),	htobe32(cqe.immediate), htobe32(cqe.source),
+				   htobe32(cqe.sl_lid), htobe32(cqe.status),	htobe32(cqe.length),
+				   htobe32(tail) };
+
+	memcpy(entry, words, sizeof(words));
+	__atomic_store_n(&entry[31], cqe.opcode | (index / ring->count & 1) << 7, __ATOMIC_RELEASE);
+}
+
+struct ibv_wc poll_one(void)
+{
+	struct ibv_wc wc = { 0 };
+
+	assert_int_equal(provider.poll_cq(card.cq.ibv, 1, &wc), 1);
+	return wc;
+}
+
+void assert_cq_empty(void)
+{
+	struct ibv_wc wc;
+
+	assert_int_equal(provider.poll_cq(card.cq.ibv, 1, &wc), 0);
+}
+
+uint8_t *slot(const struct ring *ring, uint32_t index)
+{
+	return ring->base + (size_t)(index % ring->count) * ring->stride;
+}
+
+uint32_t word_at(const void *address)
+{
+	return be32toh(__atomic_load_n((const uint32_t *)address, __ATOMIC_ACQUIRE));
+}
+
+void compare_words(const void *address, const uint32_t *expected, size_t count, const char *file,
+		   int line)
+{
+	for (size_t i = 0; i < count; i++) {
+		uint32_t seen = word_at((const uint32_t *)address + i);
+
+		if (seen != expected[i])
+			fail_msg("%s:%d: word %zu is %#010x, not %#010x", file, line, i, seen,
+				 expected[i]);
+	}
+}
+
+void assert_reason(const char *part)
+{
+	if (provider_is_ours && !strstr(verbena_why(), part))
+		fail_msg("the reason \"%s\" lacks \"%s\"", verbena_why(), part);
+}
