@@ -1,4 +1,6 @@
 EXTRA_DIST += \
+	tests/kernel/common.sh \
+	tests/kernel/devinfo \
 	tests/kernel/fetch-linux \
 	tests/kernel/init \
 	tests/kernel/kernel-cases \
