@@ -115,9 +115,7 @@ static int pack_creation(struct qp_creation *creation, const struct ibv_qp_init_
 
 	pack_parts(request, &creation->parts);
 	request->max_send_wr = attr->cap.max_send_wr;
-
 	request->max_send_sge = attr->cap.max_send_sge;
-
 	request->max_inline_data = attr->cap.max_inline_data;
 	if (attr->qp_type != IBV_QPT_XRC_SEND) {
 		request->max_recv_wr = attr->cap.max_recv_wr;
