@@ -8,6 +8,7 @@ static void attach_memory(struct mlx4_cq *cq)
 	struct mlx4_cq_record *record = cq->memory.record;
 
 	cq->cqes = cq->memory.buffer + cq->stride - sizeof(struct mlx4_cqe);
+	cq->end = cq->cqes + (size_t)(cq->mask + 1) * cq->stride;
 	cq->consumer_record = &record->consumer_index;
 	cq->arm_record = &record->arm;
 }

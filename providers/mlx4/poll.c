@@ -6,15 +6,8 @@
 #define SENT(opcode) (MLX4_CQE_IS_SEND_MASK | MLX4_OPCODE_##opcode)
 #define RECEIVED(opcode) MLX4_RECV_OPCODE_##opcode
 
-/* The part of a successful completion that follows from the CQE's opcode. */
-struct outcome {
-	uint8_t opcode;
-	uint8_t wc_flags;
-	uint8_t byte_len;
-};
-
-/* By a CQE's last byte, less its owner bit. */
-static const struct outcome outcomes[MLX4_CQE_OWNER_MASK] = {
+/* What a CQE's last byte, less its owner bit, says of a successful completion. */
+static const struct ibv_wc templates[MLX4_CQE_OWNER_MASK] = {
 	[SENT(RDMA_WRITE)] = { .opcode = IBV_WC_RDMA_WRITE },
 	[SENT(RDMA_WRITE_IMM)] = { .opcode = IBV_WC_RDMA_WRITE, .wc_flags = IBV_WC_WITH_IMM },
 	[SENT(SEND)] = { .opcode = IBV_WC_SEND },
@@ -47,7 +40,7 @@ static const uint8_t statuses[UINT8_MAX + 1] = {
 
 static ALWAYS_INLINE uint64_t retire_receive(struct mlx4_qp *qp, const struct mlx4_cqe *cqe)
 {
-	if (qp->rq.srq)
+	if (unlikely(qp->rq.srq))
 		return mlx4_srq_retire(qp->rq.srq, be16toh(cqe->wqe_index));
 	return mlx4_retire(&qp->rq.ring, qp->rq.ring.tail);
 }
@@ -58,25 +51,28 @@ static ALWAYS_INLINE uint64_t retire_send(struct mlx4_qp *qp, const struct mlx4_
 	return mlx4_retire(&qp->sq.ring, be16toh(cqe->wqe_index));
 }
 
+/* A receive whose opcode is unknown counts as a general error. */
 static COLD void complete_failure(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, struct ibv_wc *wc)
 {
 	bool is_send = cqe->owner_sr_opcode & MLX4_CQE_IS_SEND_MASK;
+	bool is_error = (cqe->owner_sr_opcode & MLX4_CQE_OPCODE_MASK) == MLX4_CQE_OPCODE_ERROR;
+	uint8_t syndrome = is_error ? cqe->syndrome : 0;
 
 	*wc = (struct ibv_wc){
 		.wr_id = is_send ? retire_send(qp, cqe) : retire_receive(qp, cqe),
-		.status = statuses[cqe->syndrome] ?: IBV_WC_GENERAL_ERR,
+		.status = statuses[syndrome] ?: IBV_WC_GENERAL_ERR,
 		.opcode = is_send ? IBV_WC_SEND : IBV_WC_RECV,
 		.vendor_err = cqe->vendor_err,
 		.qp_num = qp->verbs.qp.qp_num,
 	};
 }
 
-static ALWAYS_INLINE void complete_send(struct mlx4_qp *qp, const struct mlx4_cqe *cqe,
-					unsigned int kind, struct ibv_wc *wc)
+static ALWAYS_INLINE void complete_send(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, size_t kind,
+					struct ibv_wc *wc)
 {
+	*wc = templates[kind];
 	wc->wr_id = retire_send(qp, cqe);
-	wc->wc_flags = outcomes[kind].wc_flags;
-	wc->byte_len = outcomes[kind].byte_len;
+	wc->qp_num = qp->verbs.qp.qp_num;
 	if (kind == SENT(RDMA_READ))
 		wc->byte_len = be32toh(cqe->byte_cnt);
 }
@@ -88,43 +84,44 @@ static ALWAYS_INLINE bool checksums_good(const struct mlx4_cqe *cqe)
 	return (cqe->status & good) == good;
 }
 
-static ALWAYS_INLINE void complete_receive(struct mlx4_qp *qp, const struct mlx4_cqe *cqe,
-					   unsigned int kind, struct ibv_wc *wc)
+static ALWAYS_INLINE void describe_source(const struct mlx4_rq *rq, const struct mlx4_cqe *cqe,
+					  struct ibv_wc *wc)
 {
-	uint32_t source;
+	uint32_t source = be32toh(cqe->g_mlpath_rqpn);
 
-	wc->wr_id = retire_receive(qp, cqe);
-	wc->byte_len = be32toh(cqe->byte_cnt);
-	wc->imm_data = cqe->immed_rss_invalid;
-	if (unlikely(kind == RECEIVED(SEND_INVAL)))
-		wc->invalidated_rkey = be32toh(cqe->immed_rss_invalid);
-	wc->pkey_index = be32toh(cqe->immed_rss_invalid) & MLX4_CQE_PKEY_INDEX_MASK;
-
-	source = be32toh(cqe->g_mlpath_rqpn);
 	wc->src_qp = source & MLX4_CQE_QPN_MASK;
 	wc->dlid_path_bits = source >> 24 & MLX4_CQE_PATH_BITS_MASK;
-	wc->wc_flags = outcomes[kind].wc_flags | (source >> 31 ? IBV_WC_GRH : 0);
-	if (unlikely(qp->rq.checksums) && checksums_good(cqe))
-		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
+	wc->wc_flags |= source >> 31 ? IBV_WC_GRH : 0;
+	wc->pkey_index = be32toh(cqe->immed_rss_invalid) & MLX4_CQE_PKEY_INDEX_MASK;
 	wc->slid = be16toh(cqe->rlid);
-	wc->sl = be16toh(cqe->sl_vid) >> qp->rq.sl_shift;
+	wc->sl = *(const uint8_t *)&cqe->sl_vid >> rq->sl_shift;
 }
 
-static ALWAYS_INLINE void complete(struct mlx4_qp *qp, const struct mlx4_cqe *cqe,
-				   unsigned int kind, struct ibv_wc *wc)
+static ALWAYS_INLINE void complete_receive(struct mlx4_qp *qp, const struct mlx4_cqe *cqe,
+					   size_t kind, struct ibv_wc *wc)
 {
-	if (unlikely((kind & MLX4_CQE_OPCODE_MASK) == MLX4_CQE_OPCODE_ERROR)) {
-		complete_failure(qp, cqe, wc);
-		return;
-	}
-	wc->status = IBV_WC_SUCCESS;
-	wc->opcode = outcomes[kind].opcode;
-	wc->vendor_err = 0;
+	*wc = templates[kind];
+	wc->byte_len = be32toh(cqe->byte_cnt);
 	wc->qp_num = qp->verbs.qp.qp_num;
-	if (kind & MLX4_CQE_IS_SEND_MASK)
+	wc->wr_id = retire_receive(qp, cqe);
+	wc->imm_data = cqe->immed_rss_invalid;
+	if (unlikely(kind == RECEIVED(SEND_INVAL)))
+		wc->invalidated_rkey = be32toh(wc->imm_data);
+	describe_source(&qp->rq, cqe, wc);
+	if (unlikely(qp->rq.checksums) && checksums_good(cqe))
+		wc->wc_flags |= IBV_WC_IP_CSUM_OK;
+}
+
+static ALWAYS_INLINE void complete(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, size_t kind,
+				   struct ibv_wc *wc)
+{
+	if (kind <= RECEIVED(SEND_INVAL))
+		complete_receive(qp, cqe, kind, wc);
+	else if (likely(kind & MLX4_CQE_IS_SEND_MASK &&
+			kind != (MLX4_CQE_IS_SEND_MASK | MLX4_CQE_OPCODE_ERROR)))
 		complete_send(qp, cqe, kind, wc);
 	else
-		complete_receive(qp, cqe, kind, wc);
+		complete_failure(qp, cqe, wc);
 }
 
 /* Makes the QP that @cqe names the CQ's last_qp, if it exists. */
@@ -143,17 +140,16 @@ static ALWAYS_INLINE bool find_qp(struct mlx4_cq *cq, const struct mlx4_cqe *cqe
 	return true;
 }
 
-/* Takes up to @most CQEs from @index on, all of one lap, so that their owner bit is the same. */
-static ALWAYS_INLINE uint32_t take_run(struct mlx4_cq *cq, uint32_t index, uint32_t most,
-				       struct ibv_wc *wc)
+/* Completes up to @wanted CQEs from the oldest on. It stops before one that names no QP. */
+static ALWAYS_INLINE uint32_t read_cqes(struct mlx4_cq *cq, uint32_t wanted, struct ibv_wc *wc)
 {
-	const struct mlx4_cqe *cqe = mlx4_cqe_at(cq, index);
-	const unsigned int owner = mlx4_cqe_owner(cq, index);
-	const size_t stride = cq->stride;
-	uint32_t left = most;
+	const char *at = (const char *)mlx4_cqe_at(cq, cq->consumer_index);
+	size_t owner = mlx4_cqe_owner(cq, cq->consumer_index);
+	uint32_t count = 0;
 
 	do {
-		unsigned int kind = dma_observe8(&cqe->owner_sr_opcode) ^ owner;
+		const struct mlx4_cqe *cqe = (const struct mlx4_cqe *)at;
+		size_t kind = dma_observe8(&cqe->owner_sr_opcode) ^ owner;
 
 		if (kind & MLX4_CQE_OWNER_MASK)
 			break;
@@ -162,9 +158,13 @@ static ALWAYS_INLINE uint32_t take_run(struct mlx4_cq *cq, uint32_t index, uint3
 		if (!find_qp(cq, cqe))
 			break;
 		complete(cq->last_qp, cqe, kind, wc++);
-		cqe = (const struct mlx4_cqe *)((const char *)cqe + stride);
-	} while (--left);
-	return most - left;
+		at += cq->stride;
+		if (unlikely(at == cq->end)) {
+			at = cq->cqes;
+			owner ^= MLX4_CQE_OWNER_MASK;
+		}
+	} while (++count < wanted);
+	return count;
 }
 
 /* The oldest CQE could not be taken. If it names no QP, drop it so that it cannot block the CQ. */
@@ -185,23 +185,6 @@ static COLD int drop_stray(struct mlx4_cq *cq)
 		      cq->cqn, qpn);
 }
 
-static ALWAYS_INLINE int take_completions(struct mlx4_cq *cq, uint32_t wanted, struct ibv_wc *wc)
-{
-	uint32_t taken = 0, most, run;
-
-	do {
-		uint32_t index = cq->consumer_index + taken;
-
-		most = min(wanted - taken, (~index & cq->mask) + 1);
-		run = take_run(cq, index, most, wc + taken);
-		taken += run;
-	} while (unlikely(taken < wanted && run == most));
-	if (unlikely(!taken))
-		return drop_stray(cq);
-	mlx4_cq_consume(cq, cq->consumer_index + taken);
-	return (int)taken;
-}
-
 /* Out of line, so that an empty poll saves no registers. */
 static __attribute__((noinline)) int poll_under_lock(struct mlx4_cq *cq, int num_entries,
 						     struct ibv_wc *wc)
@@ -211,7 +194,11 @@ static __attribute__((noinline)) int poll_under_lock(struct mlx4_cq *cq, int num
 	if (unlikely(num_entries <= 0))
 		return 0;
 	mlx4_lock(&cq->lock);
-	taken = take_completions(cq, num_entries, wc);
+	taken = (int)read_cqes(cq, num_entries, wc);
+	if (likely(taken))
+		mlx4_cq_consume(cq, cq->consumer_index + taken);
+	else
+		taken = drop_stray(cq);
 	mlx4_unlock(&cq->lock);
 	return taken;
 }

@@ -39,7 +39,7 @@ static void set_link(struct mlx4_qp *qp, const struct mlx4_context *context, boo
 
 	qp->sq.checksums = checksums;
 	qp->rq.checksums = checksums;
-	qp->rq.sl_shift = ethernet ? 13 : 12;
+	qp->rq.sl_shift = ethernet ? 5 : 4;
 }
 
 static void open_sq(struct mlx4_sq *sq)

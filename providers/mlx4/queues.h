@@ -46,7 +46,8 @@ struct mlx4_rq {
 	_Alignas(CACHE_LINE) struct mlx4_ring ring; /* all zero if the QP has an SRQ */
 	__be32 *record;
 	struct mlx4_srq *srq;
-	uint8_t sl_shift; /* where a CQE has the service level, which depends on the link */
+	uint8_t sl_shift; /* the service level is the top 4 bits of a CQE's byte, or 3 on Ethernet
+			   */
 	bool checksums;
 };
 
@@ -69,16 +70,18 @@ struct mlx4_srq {
 struct mlx4_cq {
 	struct verbs_cq verbs;
 	_Alignas(CACHE_LINE) char *cqes; /* the first entry's mlx4_cqe */
+	char *end;			 /* where the one after the last would be */
 	uint32_t mask;
 	uint32_t stride;
 	uint32_t consumer_index; /* written under the lock, and read without it */
 	__be32 last_qpn;	 /* that of last_qp, or MLX4_NO_QPN */
 	struct mlx4_qp *last_qp;
 	__be32 *consumer_record;
-	__be32 *arm_record;
-	uint32_t arm_sequence;
-	uint32_t cqn;
 	struct mlx4_lock lock;
+
+	uint32_t arm_sequence;
+	__be32 *arm_record;
+	uint32_t cqn;
 	struct mlx4_queue_memory memory;
 };
 

@@ -14,7 +14,7 @@ enum transport {
 
 enum shape {
 	ANY_SHAPE,
-	/* A lone request of one non-empty SGE, and no atomic. Its post has no loop and no call. */
+	/* One SGE that is not empty. These need no loop over SGEs and no call. */
 	ONE_POINTER,
 	SHORT_INLINE,
 };
@@ -58,7 +58,7 @@ static const __be32 control_flags[] = {
 static ALWAYS_INLINE bool is_atomic(const struct ibv_send_wr *wr, enum transport transport,
 				    enum shape shape)
 {
-	return shape == ANY_SHAPE && transport == CONNECTED &&
+	return shape != SHORT_INLINE && transport == CONNECTED &&
 	       operations[wr->opcode].layout == LAYOUT_ATOMIC;
 }
 
@@ -269,21 +269,75 @@ static ALWAYS_INLINE void post_request(struct mlx4_qp *qp, const struct ibv_send
 	mlx4_stamp_ahead(sq, index);
 }
 
+/*
+ * A request of a special shape needs no check but for room in the ring. It fits the WQEs of every
+ * connected QP, and those of a datagram QP that takes an SGE at all.
+ */
+static ALWAYS_INLINE enum shape shape_of(const struct mlx4_sq *sq, const struct ibv_send_wr *wr,
+					 enum transport transport)
+{
+	uint32_t length;
+
+	if (unlikely(wr->num_sge != 1 || wr->opcode > IBV_WR_ATOMIC_FETCH_AND_ADD))
+		return ANY_SHAPE;
+	if (transport == DATAGRAM &&
+	    unlikely(!sq->ring.max_sge || !wr->wr.ud.ah || wr->send_flags & IBV_SEND_IP_CSUM))
+		return ANY_SHAPE;
+	length = wr->sg_list->length;
+	if (!(wr->send_flags & IBV_SEND_INLINE))
+		return likely((int32_t)length > 0) ? ONE_POINTER : ANY_SHAPE;
+	if (likely(length - 1 < MLX4_SHORT_INLINE && !is_atomic(wr, transport, ANY_SHAPE)))
+		return SHORT_INLINE;
+	return ANY_SHAPE;
+}
+
+/* Returns false, having done nothing, if @wr has no special shape or the ring has no room. */
+static ALWAYS_INLINE bool post_special(struct mlx4_qp *qp, const struct ibv_send_wr *wr, bool alone,
+				       enum transport transport)
+{
+	if (unlikely(mlx4_ring_full(&qp->sq.ring, qp->sq.ring.head)))
+		return false;
+	switch (shape_of(&qp->sq, wr, transport)) {
+	case ONE_POINTER:
+		post_request(qp, wr, alone, transport, ONE_POINTER);
+		return true;
+	case SHORT_INLINE:
+		post_request(qp, wr, alone, transport, SHORT_INLINE);
+		return true;
+	default:
+		return false;
+	}
+}
+
+static ALWAYS_INLINE int post_any(struct mlx4_qp *qp, const struct ibv_send_wr *wr, bool alone,
+				  enum transport transport)
+{
+	int err = check_request(qp, wr, transport);
+
+	if (likely(!err))
+		post_request(qp, wr, alone, transport, ANY_SHAPE);
+	return err;
+}
+
+/* Takes the lock unless the caller has, and releases it. */
 static ALWAYS_INLINE int post_list(struct mlx4_qp *qp, struct ibv_send_wr *first,
-				   struct ibv_send_wr **bad_wr, enum transport transport)
+				   struct ibv_send_wr **bad_wr, bool locked,
+				   enum transport transport)
 {
 	const bool alone = first && !first->next;
 	struct ibv_send_wr *wr;
 	int err = 0;
 
-	mlx4_lock(&qp->sq.ring.lock);
+	if (!locked)
+		mlx4_lock_contended(&qp->sq.ring.lock);
 	for (wr = first; wr; wr = wr->next) {
-		err = check_request(qp, wr, transport);
+		if (!alone && post_special(qp, wr, false, transport))
+			continue;
+		err = post_any(qp, wr, alone, transport);
 		if (unlikely(err)) {
 			*bad_wr = wr;
 			break;
 		}
-		post_request(qp, wr, alone, transport, ANY_SHAPE);
 	}
 	if (!alone && wr != first)
 		mlx4_ring_doorbell(&qp->sq);
@@ -292,74 +346,40 @@ static ALWAYS_INLINE int post_list(struct mlx4_qp *qp, struct ibv_send_wr *first
 }
 
 static __attribute__((noinline)) int post_connected_list(struct mlx4_qp *qp, struct ibv_send_wr *wr,
-							 struct ibv_send_wr **bad_wr)
+							 struct ibv_send_wr **bad_wr, bool locked)
 {
-	return post_list(qp, wr, bad_wr, CONNECTED);
+	return post_list(qp, wr, bad_wr, locked, CONNECTED);
 }
 
 static __attribute__((noinline)) int post_datagram_list(struct mlx4_qp *qp, struct ibv_send_wr *wr,
-							struct ibv_send_wr **bad_wr)
+							struct ibv_send_wr **bad_wr, bool locked)
 {
-	return post_list(qp, wr, bad_wr, DATAGRAM);
+	return post_list(qp, wr, bad_wr, locked, DATAGRAM);
 }
 
-/*
- * A request of a special shape needs only room in the ring: every connected QP has space for it,
- * and so has a datagram QP that takes an SGE at all.
- */
-static ALWAYS_INLINE enum shape shape_of(const struct mlx4_sq *sq, const struct ibv_send_wr *wr,
-					 enum transport transport)
+/* Its only call is its last act, so a lone request of a special shape needs no stack frame. */
+static ALWAYS_INLINE int post(struct mlx4_qp *qp, struct ibv_send_wr *wr,
+			      struct ibv_send_wr **bad_wr, enum transport transport)
 {
-	uint32_t length;
+	bool locked = mlx4_trylock(&qp->sq.ring.lock);
 
-	if (unlikely(!wr || wr->next || wr->num_sge != 1 || wr->opcode > IBV_WR_RDMA_READ))
-		return ANY_SHAPE;
-	if (transport == DATAGRAM &&
-	    unlikely(!sq->ring.max_sge || !wr->wr.ud.ah || wr->send_flags & IBV_SEND_IP_CSUM))
-		return ANY_SHAPE;
-	length = wr->sg_list->length;
-	if (wr->send_flags & IBV_SEND_INLINE)
-		return likely(length - 1 < MLX4_SHORT_INLINE) ? SHORT_INLINE : ANY_SHAPE;
-	return likely((int32_t)length > 0) ? ONE_POINTER : ANY_SHAPE;
-}
-
-/* Returns false, having done nothing, if the post has to wait or to be refused. */
-static ALWAYS_INLINE bool try_post(struct mlx4_qp *qp, const struct ibv_send_wr *wr,
-				   enum transport transport, enum shape shape)
-{
-	struct mlx4_ring *ring = &qp->sq.ring;
-	bool has_room;
-
-	if (!mlx4_trylock(&ring->lock))
-		return false;
-	has_room = !mlx4_ring_full(ring, ring->head);
-	if (likely(has_room))
-		post_request(qp, wr, true, transport, shape);
-	mlx4_unlock(&ring->lock);
-	return has_room;
-}
-
-static ALWAYS_INLINE bool try_post_special(struct mlx4_qp *qp, const struct ibv_send_wr *wr,
-					   enum transport transport)
-{
-	switch (shape_of(&qp->sq, wr, transport)) {
-	case ONE_POINTER:
-		return try_post(qp, wr, transport, ONE_POINTER);
-	case SHORT_INLINE:
-		return try_post(qp, wr, transport, SHORT_INLINE);
-	default:
-		return false;
+	if (likely(locked && wr && !wr->next) && post_special(qp, wr, true, transport)) {
+		mlx4_unlock(&qp->sq.ring.lock);
+		return 0;
 	}
+	if (transport == DATAGRAM)
+		return post_datagram_list(qp, wr, bad_wr, locked);
+	return post_connected_list(qp, wr, bad_wr, locked);
 }
 
 int mlx4_post_connected(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	return try_post_special(qp, wr, CONNECTED) ? 0 : post_connected_list(qp, wr, bad_wr);
+	return post(qp, wr, bad_wr, CONNECTED);
 }
 
 int mlx4_post_datagram(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
-	return try_post_special(qp, wr, DATAGRAM) ? 0 : post_datagram_list(qp, wr, bad_wr);
+	return post(qp, wr, bad_wr, DATAGRAM);
 }
 
 int mlx4_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
