@@ -41,6 +41,14 @@ AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as er
 AS_IF([test "$enable_werror" = yes], [WARN_CFLAGS="$WARN_CFLAGS -Werror"])
 AC_SUBST([WARN_CFLAGS])
 
+AC_CACHE_CHECK([whether $CC can optimise at link time], [verbena_cv_lto],
+	[saved_CFLAGS=$CFLAGS
+	 CFLAGS="$CFLAGS -flto=auto -Werror"
+	 AC_LINK_IFELSE([AC_LANG_PROGRAM()], [verbena_cv_lto=yes], [verbena_cv_lto=no])
+	 CFLAGS=$saved_CFLAGS])
+AS_IF([test "$verbena_cv_lto" = yes], [LTO_FLAGS=-flto=auto])
+AC_SUBST([LTO_FLAGS])
+
 AC_ARG_WITH([sanitizers],
 	[AS_HELP_STRING([--with-sanitizers=LIST], [build with -fsanitize=LIST])],
 	[], [with_sanitizers=no])

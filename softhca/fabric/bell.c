@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Getting another member's attention: a futex in its record. */
+#include "softhca/fabric/bell.h"
+
+#include <errno.h>
+#include <sys/syscall.h>
+#include <time.h>
+#include <unistd.h>
+
+void bell_wake(struct member *member, enum sleeper sleeper)
+{
+	atomic_fetch_add(&member->bell, 1);
+	syscall(SYS_futex, &member->bell, FUTEX_WAKE_BITSET, 1, NULL, NULL, sleeper);
+}
+
+void bell_ring(struct member *member)
+{
+	/* A caller that stops waiting clears the flag first and looks for work afterwards. */
+	bell_wake(member, atomic_load(&member->caller_waits) ? SLEEPER_CALLER : SLEEPER_ENGINE);
+}
+
+int bell_wait(struct member *member, enum sleeper sleeper, uint32_t ticket, uint64_t deadline_ns)
+{
+	const struct timespec deadline = { (time_t)(deadline_ns / 1000000000),
+					   (long)(deadline_ns % 1000000000) };
+
+	if (syscall(SYS_futex, &member->bell, FUTEX_WAIT_BITSET, ticket,
+		    deadline_ns == BELL_NO_DEADLINE ? NULL : &deadline, NULL, sleeper) &&
+	    errno == EINTR)
+		return -EINTR;
+	return 0;
+}
+
+void bell_post_news(struct member *member, unsigned int slot)
+{
+	/* The reader clears the flag before it reads the set. */
+	member_set_add(&member->news, slot);
+	atomic_store(&member->has_news, 1);
+}

@@ -1,0 +1,130 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The file that a fabric's members share. It is sparse: a part gets its pages, with
+ * storage_reserve(), before anybody touches it. All-zero is the initial state of every part.
+ *
+ * Changing anything here, or in what the engine keeps in records and cells, needs a new version.
+ */
+#ifndef SOFTHCA_FABRIC_LAYOUT_H
+#define SOFTHCA_FABRIC_LAYOUT_H
+
+#include <stdalign.h>
+#include <stdatomic.h>
+#include <sys/uio.h>
+
+#include "util/base.h"
+
+#define FABRIC_MAGIC UINT64_C(0x00616e6562726576) /* "verbena" */
+#define FABRIC_VERSION 1
+#define FABRIC_MEMBERS 1024
+#define FABRIC_TURNS 64
+
+/* The largest page size that mappings must be aligned to. */
+#define FABRIC_ALIGN 65536
+/* Processors fetch cache lines in pairs, so words with different writers stay this far apart. */
+#define FABRIC_APART (2 * CACHE_LINE)
+
+/* Bytes of the file that serve as POSIX locks, which end with a process and skip its children. */
+#define LOCK_BYTE_USERS 0
+#define LOCK_BYTE_MEMBER(slot) (1 + (slot))
+
+enum table_kind {
+	TABLE_QP,
+	TABLE_KEY,
+	TABLE_PD,
+	TABLE_SRQ,
+	TABLE_KINDS
+};
+
+#define TABLE_QP_SIZE (1U << 17)
+#define TABLE_KEY_SIZE (1U << 19)
+#define TABLE_PD_SIZE (1U << 17)
+#define TABLE_SRQ_SIZE (1U << 16)
+#define TABLE_ENTRIES (TABLE_QP_SIZE + TABLE_KEY_SIZE + TABLE_PD_SIZE + TABLE_SRQ_SIZE)
+
+/*
+ * What an object's owner tells the others about it. The engine gives it a meaning, in which a
+ * first word of zero says nothing.
+ */
+struct table_record {
+	alignas(CACHE_LINE) unsigned char bytes[CACHE_LINE];
+};
+
+struct member_set {
+	_Atomic uint64_t word[FABRIC_MEMBERS / 64];
+};
+
+/* A copy that a member is about to make, or is making, and that others can call off. */
+struct window {
+	_Atomic uint32_t ticket; /* odd while open */
+	_Atomic uint32_t thread;
+	_Atomic uint32_t key;
+	_Atomic uint32_t qpn;
+	struct iovec range; /* the system call reads this very copy */
+};
+
+struct member {
+	alignas(FABRIC_APART) _Atomic uint32_t incarnation; /* odd while the slot is taken */
+	_Atomic uint32_t life;				    /* a robust futex; 0 if there is none */
+	int32_t pid;
+	uint32_t allows_direct;
+	uint64_t pid_namespace; /* 0 if unknown */
+	uint64_t cookie;	/* random, and also at cookie_address in the process */
+	uint64_t cookie_address;
+
+	alignas(FABRIC_APART) _Atomic uint32_t bell;
+	_Atomic uint32_t patience_us;  /* how long to let it find a cell by polling; 0: ring */
+	_Atomic uint32_t caller_waits; /* an application thread sleeps on the bell */
+	_Atomic int32_t cpu;	       /* where it last polled */
+	_Atomic uint32_t has_news;
+
+	alignas(FABRIC_APART) struct member_set news; /* links that it should look at */
+	struct member_set holds; /* slots that it has a link to, and that cannot be reused */
+	struct window window;
+};
+
+struct fabric_header {
+	uint64_t magic;
+	uint32_t version;
+	_Atomic uint32_t members_ready; /* slots that have their pages */
+	_Atomic uint32_t entries_ready[TABLE_KINDS];
+	alignas(FABRIC_APART) _Atomic uint64_t turns[FABRIC_TURNS];
+};
+
+struct fabric_shared {
+	struct fabric_header header;
+	struct member members[FABRIC_MEMBERS];
+	alignas(FABRIC_ALIGN) _Atomic uint16_t owners[TABLE_ENTRIES]; /* slot + 1; 0 if free */
+	struct table_record records[TABLE_ENTRIES];
+};
+
+#define LINK_CELLS 256
+#define LINK_BULK_SIZE (256 * 1024)
+#define LINK_MAX_PAYLOAD (32 * 1024)
+#define CELL_HEADER_SIZE 40
+#define CELL_INLINE_SIZE 80
+
+/* One request, answered in place. Up to 16 bytes of payload share the header's cache line. */
+struct cell {
+	alignas(FABRIC_APART) _Atomic uint32_t sequence; /* its number plus one, written last */
+	uint16_t bulk_line; /* where a payload starts that does not fit here */
+	uint16_t length;
+	alignas(8) unsigned char header[CELL_HEADER_SIZE];
+	unsigned char payload[CELL_INLINE_SIZE];
+};
+_Static_assert(sizeof(struct cell) == FABRIC_APART, "a cell is one pair of cache lines");
+
+/* One direction of a link. The receiver writes the two words. */
+struct channel {
+	alignas(FABRIC_APART) _Atomic uint32_t answered;
+	alignas(FABRIC_APART) _Atomic uint32_t watched; /* the receiver looks here without news */
+	struct cell cells[LINK_CELLS];
+	alignas(4096) unsigned char bulk[LINK_BULK_SIZE];
+};
+
+/* The links follow struct fabric_shared, one for each pair of slots. */
+struct link_shared {
+	struct channel channels[2];
+};
+
+#endif

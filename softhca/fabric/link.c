@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A link's memory: where it lies in the shared file, when it gets pages, and who frees them. */
+#include "softhca/fabric/link.h"
+
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "softhca/fabric/storage.h"
+
+#define LINK_SPAN align_up(sizeof(struct link_shared), FABRIC_ALIGN)
+/* Pairs that exchange only small messages never get more. */
+#define FIRST_BULK_SIZE LINK_MAX_PAYLOAD
+
+/* A triangle, so that a few members need only a short file. */
+static off_t offset_of_pair(unsigned int slot, unsigned int other_slot)
+{
+	size_t high = max(slot, other_slot), low = min(slot, other_slot);
+
+	return (off_t)(sizeof(struct fabric_shared) + (high * (high + 1) / 2 + low) * LINK_SPAN);
+}
+
+static int reserve_channels(struct fabric *fabric, off_t offset, int count)
+{
+	for (int i = 0; i < count; i++) {
+		int err = storage_reserve(fabric->fd, offset + i * (off_t)sizeof(struct channel),
+					  offsetof(struct channel, bulk) + FIRST_BULK_SIZE);
+
+		if (err)
+			return err;
+	}
+	return 0;
+}
+
+int link_open(struct link *link, struct fabric *fabric, unsigned int slot)
+{
+	void *mapping;
+	int err;
+
+	*link = (struct link){
+		.peer = fabric_member(fabric, slot),
+		.bulk_size = FIRST_BULK_SIZE,
+		.fabric = fabric,
+		.offset = offset_of_pair(fabric->slot, slot),
+		.slot = slot,
+	};
+	/* From here on the slot gets no new member. Pairs with take_slot() and clear_slot(). */
+	member_set_add(&fabric->self->holds, slot);
+	link->incarnation = atomic_load(&link->peer->incarnation);
+	/* On the peer's behalf, so that it can read what we sent even after we have left. */
+	member_set_add(&link->peer->holds, fabric->slot);
+
+	err = reserve_channels(fabric, link->offset, slot == fabric->slot ? 1 : 2);
+	if (!err)
+		err = storage_map(fabric->fd, link->offset, LINK_SPAN, &mapping);
+	if (err)
+		return err;
+	link->shared = mapping;
+	link->out = &link->shared->channels[fabric->slot > slot];
+	link->in = &link->shared->channels[slot > fabric->slot];
+	return 0;
+}
+
+void link_close(struct link *link)
+{
+	munmap(link->shared, LINK_SPAN);
+}
+
+bool link_peer_gone(const struct link *link)
+{
+	return atomic_load(&link->peer->incarnation) != link->incarnation ||
+	       !fabric_member_alive(link->fabric, link->slot);
+}
+
+void link_erase(struct fabric *fabric, unsigned int slot, unsigned int other_slot)
+{
+	storage_release(fabric->fd, offset_of_pair(slot, other_slot), LINK_SPAN);
+}
+
+void link_let_go(struct fabric *fabric, unsigned int slot)
+{
+	link_erase(fabric, fabric->slot, slot);
+	member_set_remove(&fabric->self->holds, slot);
+}
+
+/* On a full file system the link goes on with what it has. */
+static bool grow_bulk(struct link *link)
+{
+	if (link->bulk_size == LINK_BULK_SIZE ||
+	    storage_reserve(link->fabric->fd, link_offset_of(link, link->out->bulk),
+			    LINK_BULK_SIZE))
+		return false;
+	link->bulk_size = LINK_BULK_SIZE;
+	return true;
+}
+
+bool link_find_bulk(struct link *link, uint32_t length, uint16_t *bulk_line)
+{
+	uint32_t start;
+
+	/* An idle channel starts again where the caches are warm. */
+	if (!link->bulk_users)
+		link->bulk_head = link->bulk_tail = 0;
+	start = link->bulk_head;
+	length = align_up(length, CACHE_LINE);
+	if (link->bulk_users && start <= link->bulk_tail) {
+		if (start + length > link->bulk_tail)
+			return false;
+	} else if (start + length > link->bulk_size) {
+		if (length <= link->bulk_tail)
+			start = 0;
+		else if (!grow_bulk(link))
+			return false;
+	}
+	*bulk_line = start / CACHE_LINE;
+	return true;
+}
+
+/* Raw system calls, since preadv() and pwritev() are cancellation points. */
+bool link_copy_out(const struct link *link, const void *payload, const struct iovec *spans,
+		   int count, size_t length)
+{
+	return syscall(SYS_preadv, link->fabric->fd, spans, count, link_offset_of(link, payload),
+		       0L) == (long)length;
+}
+
+bool link_copy_in(const struct link *link, void *payload, const struct iovec *spans, int count,
+		  size_t length)
+{
+	return syscall(SYS_pwritev, link->fabric->fd, spans, count, link_offset_of(link, payload),
+		       0L) == (long)length;
+}

@@ -1,0 +1,88 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * Atomic updates, done as a card does them: a read and a write, with other updates kept out.
+ *
+ * A locked instruction would fault on a page that has gone. Two processes can register the same
+ * memory at different addresses, so members take turns, by the word's offset in its page.
+ */
+#include "softhca/fabric/update.h"
+
+#include <sched.h>
+#include <string.h>
+
+#include "softhca/fabric/window.h"
+
+#define SPINS 256
+#define YIELDS 1024
+
+/* A turn is its holder's slot plus one, under the ticket of its window. */
+static uint64_t my_turn(const struct fabric *fabric)
+{
+	return (uint64_t)atomic_load(&fabric->self->window.ticket) << 32 | (fabric->slot + 1);
+}
+
+/* A holder that takes too long may be stopped or dead: call its write off, and take the turn. */
+static void reclaim_turn(struct fabric *fabric, _Atomic uint64_t *turn, uint64_t holder)
+{
+	uint32_t slot = (uint32_t)holder - 1;
+
+	if (slot < fabric_member_slots(fabric) && slot != fabric->slot)
+		window_revoke_member(fabric, slot);
+	atomic_compare_exchange_strong(turn, &holder, 0);
+}
+
+static void await_free_turn(struct fabric *fabric, _Atomic uint64_t *turn)
+{
+	uint64_t holder = atomic_load(turn);
+
+	for (int round = 0; holder && atomic_load(turn) == holder; round++) {
+		if (round < SPINS)
+			cpu_relax();
+		else if (round < SPINS + YIELDS)
+			sched_yield();
+		else
+			reclaim_turn(fabric, turn, holder);
+	}
+}
+
+static bool read_and_write(const struct link *link, unsigned char *payload, void *word,
+			   const struct update *update)
+{
+	const struct iovec source = { word, sizeof(uint64_t) };
+	uint64_t value;
+
+	if (!link_copy_in(link, payload, &source, 1, sizeof(value)))
+		return false;
+	memcpy(&value, payload, sizeof(value));
+	if (update->is_swap && value != update->compare)
+		return true;
+	value = update->is_swap ? update->operand : value + update->operand;
+	memcpy(payload + sizeof(value), &value, sizeof(value));
+	return link_copy_out(link, payload + sizeof(value), &link->fabric->self->window.range, 1,
+			     sizeof(value));
+}
+
+bool update_word(const struct link *link, void *payload, void *word, const struct update *update)
+{
+	struct fabric *fabric = link->fabric;
+	_Atomic uint64_t *turn = &fabric->shared->header.turns[ptr_to_u64(word) / 8 % FABRIC_TURNS];
+	const size_t *length = &fabric->self->window.range.iov_len;
+	bool again, done = false;
+
+	do {
+		uint64_t mine, nobody = 0;
+
+		await_free_turn(fabric, turn);
+		/* Open first: whoever sees our turn must be able to call the write off. */
+		window_open(fabric, ptr_to_u64(word), sizeof(uint64_t), WINDOW_NONE, WINDOW_NONE);
+		mine = my_turn(fabric);
+		again = !atomic_compare_exchange_strong(turn, &nobody, mine);
+		if (!again) {
+			done = read_and_write(link, payload, word, update);
+			again = !done && !__atomic_load_n(length, __ATOMIC_SEQ_CST);
+			atomic_compare_exchange_strong(turn, &mine, 0);
+		}
+		window_close(fabric);
+	} while (again);
+	return done;
+}

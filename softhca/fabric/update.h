@@ -1,0 +1,17 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Updates of a 64-bit word of this process that are atomic across the fabric, and cannot fault. */
+#ifndef SOFTHCA_FABRIC_UPDATE_H
+#define SOFTHCA_FABRIC_UPDATE_H
+
+#include "softhca/fabric/link.h"
+
+struct update {
+	bool is_swap; /* compare and swap, or else add */
+	uint64_t operand;
+	uint64_t compare;
+};
+
+/* @payload is 16 bytes of an arrival, and gets the old value first. False if @word is not there. */
+bool update_word(const struct link *link, void *payload, void *word, const struct update *update);
+
+#endif
