@@ -1,0 +1,26 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Acting on answers: completing requests, retrying them, and failing them. */
+#ifndef SOFTHCA_ENGINE_COMPLETER_H
+#define SOFTHCA_ENGINE_COMPLETER_H
+
+#include "softhca/engine/peer.h"
+#include "softhca/engine/qp.h"
+
+/* @answer is NULL if the peer died first. */
+void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer);
+/* The peer lives, but has not looked at the cell for a long time. */
+void completer_overdue(struct peer *peer, const struct flight *flight);
+
+/* The next @length bytes of the oldest request are done. */
+void completer_advance(struct qp *qp, const struct flight *flight, uint32_t length);
+/* The oldest request got no answer. */
+void completer_retry(struct qp *qp, const char *cause);
+/* The timer of a retry has run out. */
+void completer_resume(struct qp *qp);
+/* Ends the oldest request with an error, and fails the queue. */
+void completer_fail(struct qp *qp, enum syndrome syndrome);
+/* Forgets what is in flight, and goes back to the first piece that is not done. */
+void completer_rewind(struct qp *qp);
+bool completer_flush(struct qp *qp);
+
+#endif

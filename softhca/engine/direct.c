@@ -1,0 +1,132 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Direct copies: the responder's checks, made on the records that it publishes. */
+#include "softhca/engine/direct.h"
+
+#include "softhca/engine/peer.h"
+#include "softhca/engine/region.h"
+#include "softhca/fabric/table.h"
+#include "softhca/fabric/window.h"
+
+/* What was seen of the other side, before the window opened. */
+struct permit {
+	struct qp_record *qp;
+	struct key_record *key;
+	uint64_t gate;
+	struct key_use use;
+	uint64_t address;
+};
+
+static void *record_of(const struct link *link, enum table_kind kind, uint32_t index)
+{
+	if (table_owner(link->fabric, kind, index) != (int)link->slot)
+		return NULL;
+	return table_record(link->fabric, kind, index);
+}
+
+static bool is_connected(const struct qp *qp, const struct connection *other)
+{
+	return other->qpn == qp->attr.dest_qp_num && other->peer_qpn == qp->number &&
+	       other->transport == qp->type && other->mtu == qp->attr.path_mtu &&
+	       other->device == device_of_lid(qp->attr.ah_attr.dlid) &&
+	       other->peer_device == qp->device;
+}
+
+static bool check_qp(const struct qp *qp, struct permit *permit)
+{
+	permit->qp = record_of(&qp->sq.peer->link, TABLE_QP, qp_index(qp->attr.dest_qp_num));
+	if (!permit->qp)
+		return false;
+	permit->gate = atomic_load(&permit->qp->gate);
+	permit->use.pd = permit->qp->connection.pd;
+	return permit->gate & GATE_ACCESS(permit->use.access) &&
+	       (permit->gate & PSN_MASK) == qp->sq.next.psn &&
+	       is_connected(qp, &permit->qp->connection);
+}
+
+static bool check_key(const struct link *link, struct permit *permit)
+{
+	struct region region;
+
+	permit->key = record_of(link, TABLE_KEY, key_index(permit->use.key));
+	if (!permit->key || atomic_load(&permit->key->key) != permit->use.key)
+		return false;
+	region = permit->key->region;
+	permit->address = region_address(&region, permit->use.iova);
+	return region_allows(&region, &permit->use);
+}
+
+/* The second look. If nothing has changed, the first saw whole records, and a withdrawal sees us.
+ */
+static bool still_holds(const struct link *link, const struct permit *permit)
+{
+	return atomic_load(&permit->qp->gate) == permit->gate &&
+	       atomic_load(&permit->key->key) == permit->use.key && member_shows_life(link->peer) &&
+	       atomic_load(&link->peer->incarnation) == link->incarnation;
+}
+
+/* The owner may change the gate's access at any time. After a reset the PSN is not ours to move. */
+static void advance_gate(const struct permit *permit, uint32_t psn)
+{
+	uint64_t gate = permit->gate;
+
+	while (gate >> GATE_EPOCH_SHIFT == permit->gate >> GATE_EPOCH_SHIFT &&
+	       !atomic_compare_exchange_weak(&permit->qp->gate, &gate,
+					     (gate & ~(uint64_t)PSN_MASK) | psn))
+		;
+}
+
+static ssize_t copy(const struct qp *qp, const struct request *request, const struct permit *permit,
+		    uint32_t length)
+{
+	const struct link *link = &qp->sq.peer->link;
+	struct spans local;
+	ssize_t moved = 0;
+
+	/* A copy, since the request may yet have to go in a cell. */
+	local.count = request->data.count;
+	memcpy(local.span, request->data.span, local.count * sizeof(local.span[0]));
+	spans_cut(&local, qp->sq.next.offset, length);
+	if (request->operation == OP_WRITE)
+		spans_split_last_word(&local, permit->address + length);
+
+	window_open(link->fabric, permit->address, length, permit->use.key, qp->attr.dest_qp_num);
+	if (still_holds(link, permit))
+		moved = request->operation == OP_WRITE ?
+				window_write(link, local.span, local.count) :
+				window_read(link, local.span, local.count);
+	window_close(link->fabric);
+	return moved;
+}
+
+static bool is_allowed(struct peer *peer)
+{
+	/* A new process shows no life until its thread has started, and is tried again. */
+	if (unlikely(peer->direct == DIRECT_UNTRIED) && member_shows_life(peer->link.peer))
+		peer->direct = window_probe(&peer->link) ? DIRECT_ALLOWED : DIRECT_REFUSED;
+	return peer->direct == DIRECT_ALLOWED;
+}
+
+bool direct_copy(struct qp *qp, const struct request *request, uint32_t length)
+{
+	const struct position *next = &qp->sq.next;
+	struct peer *peer = qp->sq.peer;
+	struct permit permit = {
+		.use.key = be32toh(request->remote->rkey),
+		.use.access = request->operation == OP_WRITE ? IBV_ACCESS_REMOTE_WRITE :
+							       IBV_ACCESS_REMOTE_READ,
+		.use.iova = be64toh(request->remote->address) + next->offset,
+		/* All the rest, so that a request that ends out of bounds changes no byte. */
+		.use.length = request->length - next->offset,
+	};
+	ssize_t moved;
+
+	if (!is_allowed(peer) || !check_qp(qp, &permit) || !check_key(&peer->link, &permit))
+		return false;
+	moved = copy(qp, request, &permit, length);
+	if (unlikely(moved == -EPERM || moved == -ENOSYS))
+		peer->direct = DIRECT_REFUSED;
+	if (unlikely(moved != length))
+		return false;
+	advance_gate(&permit, psn_after(next->psn, length, qp->attr.path_mtu));
+	return true;
+}

@@ -1,0 +1,177 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The engine's lock, and the passes that callers and its own thread make under it. */
+#include "softhca/engine/engine.h"
+
+#include <sched.h>
+
+#include "softhca/engine/peer.h"
+#include "softhca/engine/qp.h"
+#include "softhca/engine/requester.h"
+
+#define SPINS_FOR_LOCK 200
+#define POLLS_PER_WATCH 64
+#define QPS_PER_WATCH 2
+#define MISSES_BEFORE_YIELD 256
+#define IDLE_BEFORE_YIELD MILLISECOND
+#define PASSES_PER_POST 4
+#define QPS_PER_PASS 32
+
+bool engine_enter_slowly(struct engine *engine)
+{
+	int spins = SPINS_FOR_LOCK;
+
+	if (engine->forked)
+		return false;
+	atomic_fetch_add_explicit(&engine->contenders, 1, memory_order_relaxed);
+	while (pthread_mutex_trylock(&engine->lock)) {
+		if (!spins--) {
+			pthread_mutex_lock(&engine->lock);
+			break;
+		}
+		cpu_relax();
+	}
+	atomic_fetch_sub_explicit(&engine->contenders, 1, memory_order_relaxed);
+	return true;
+}
+
+/* Work that no peer will ring for. */
+static bool has_own_work(const struct engine *engine)
+{
+	return engine->backlog || !list_empty(&engine->runnable) ||
+	       (engine->loopback && link_unsettled(&engine->loopback->link));
+}
+
+void engine_leave(struct engine *engine)
+{
+	if (unlikely(engine->cq_overran))
+		qps_fail_after_overrun(engine);
+	if (unlikely(has_own_work(engine)))
+		bell_ring_if_listening(engine->fabric->self);
+	pthread_mutex_unlock(&engine->lock);
+}
+
+static bool run_requesters(struct engine *engine)
+{
+	/* One that uses up its share goes to the back, and ends the pass. */
+	for (int i = 0; i < QPS_PER_PASS; i++) {
+		struct qp *qp = list_first(&engine->runnable, struct qp, sq.waiting);
+
+		if (!qp || requester_run(qp) == REQUESTER_YIELDED)
+			return qp || i;
+	}
+	return true;
+}
+
+bool engine_progress(struct engine *engine)
+{
+	bool busy = false;
+
+	engine->backlog = false;
+	if (unlikely(bell_has_news(engine->fabric->self)))
+		busy = peers_read_news(engine);
+	list_for_each(struct peer, peer, &engine->active_peers, active)
+		if (peer_has_work(peer))
+			busy |= peer_progress(peer);
+	if (unlikely(!list_empty(&engine->runnable)))
+		busy |= run_requesters(engine);
+	return busy;
+}
+
+bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps)
+{
+	if (now >= engine->next_deadline)
+		qps_expire_timers(engine, now);
+	list_for_each_safe(struct peer, peer, &engine->active_peers, active)
+		peer_watch(peer, now);
+	return qps_find_unannounced(engine, qps);
+}
+
+bool engine_listen(struct engine *engine)
+{
+	/* Two, since the polls that drain a CQ come just after it is armed. */
+	engine->passes_to_listen = 2;
+	engine->trusts_polling = false;
+	bell_set_patience(engine->fabric->self, 0);
+	return engine_progress(engine);
+}
+
+void engine_posted_sends(struct engine *engine, uint32_t qpn)
+{
+	struct qp *qp;
+
+	if (unlikely(!engine_enter(engine)))
+		return;
+	qp = qp_find(engine, qpn);
+	/* A program that only posts still needs room made, and its own messages delivered. */
+	if (likely(qp) && requester_run(qp) == REQUESTER_NEEDS_ROOM)
+		peer_settle(qp->sq.peer);
+	for (int i = 0; i < PASSES_PER_POST && engine->loopback; i++)
+		if (!peer_has_work(engine->loopback) || !peer_progress(engine->loopback))
+			break;
+	engine_leave(engine);
+}
+
+void engine_posted_receives(struct engine *engine, uint32_t qpn)
+{
+	struct qp *qp;
+
+	/* A QP that fails at this very moment looks again by its timer. */
+	if (likely(!atomic_load_explicit(&engine->failed_qps, memory_order_relaxed)) ||
+	    !engine_enter(engine))
+		return;
+	qp = qp_find(engine, qpn);
+	if (qp)
+		qp_flush(qp);
+	engine_leave(engine);
+}
+
+/* Spinning gains nothing if what we wait for needs this very processor. */
+static bool should_yield(struct engine *engine, uint64_t now)
+{
+	struct member *self = engine->fabric->self;
+	int cpu = sched_getcpu();
+	bool idle = !engine->progressed;
+
+	if (atomic_load_explicit(&self->cpu, memory_order_relaxed) != cpu)
+		atomic_store_explicit(&self->cpu, cpu, memory_order_relaxed);
+	engine->progressed = false;
+	if (idle && now - engine->busy_at < IDLE_BEFORE_YIELD)
+		return peers_share_cpu(engine, cpu);
+	engine->busy_at = now;
+	return idle;
+}
+
+/* Somebody else is the card for now, and may be waiting for this processor. */
+static COLD bool stand_back(void)
+{
+	static __thread unsigned int misses;
+
+	if (++misses % MISSES_BEFORE_YIELD)
+		cpu_relax();
+	else
+		sched_yield();
+	return false;
+}
+
+bool engine_poll(struct engine *engine)
+{
+	bool busy, yield = false;
+
+	if (unlikely(!atomic_load_explicit(&engine->polled, memory_order_relaxed)))
+		atomic_store_explicit(&engine->polled, true, memory_order_relaxed);
+	if (unlikely(atomic_load_explicit(&engine->contenders, memory_order_relaxed)) ||
+	    unlikely(pthread_mutex_trylock(&engine->lock)))
+		return stand_back();
+	busy = engine_progress(engine);
+	engine->progressed |= busy;
+	if (!busy && unlikely(++engine->polls % POLLS_PER_WATCH == 0)) {
+		uint64_t now = engine_now();
+
+		engine_watch(engine, now, QPS_PER_WATCH);
+		yield = should_yield(engine, now);
+	}
+	engine_leave(engine);
+	if (yield)
+		sched_yield();
+	return busy;
+}

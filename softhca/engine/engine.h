@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The card's work for one process, for all its contexts and devices.
+ *
+ * Whichever thread has the lock is the card: a caller just after a post or during a poll, or else
+ * the engine's own thread. Everything in this folder needs the lock unless it says otherwise.
+ */
+#ifndef SOFTHCA_ENGINE_ENGINE_H
+#define SOFTHCA_ENGINE_ENGINE_H
+
+#include <pthread.h>
+#include <time.h>
+
+#include "softhca/engine/sparse.h"
+#include "softhca/fabric/fabric.h"
+#include "util/list.h"
+
+#define MICROSECOND UINT64_C(1000)
+#define MILLISECOND (1000 * MICROSECOND)
+#define SECOND (1000 * MILLISECOND)
+#define NEVER UINT64_MAX
+
+/* Work done since the engine's thread last looked, which tells it whether anybody is polling. */
+struct tally {
+	uint32_t arrivals;
+	uint32_t answers;
+};
+
+struct engine {
+	pthread_mutex_t lock;
+	atomic_uint contenders; /* threads that wait for the lock; pollers stand back for them */
+	atomic_bool polled;	/* since the engine's thread last looked */
+	bool forked;		/* this is a child's copy, and its lock stays taken */
+
+	struct fabric *fabric;
+	struct list_node active_peers; /* looked at in every pass */
+	struct list_node runnable;     /* QPs that have more to send */
+	struct peer *loopback;
+	struct tally tally;
+	bool backlog;	 /* the last pass left arrivals */
+	bool cq_overran; /* and its QPs have not been failed yet */
+	bool in_thread;	 /* the holder of the lock is the engine's thread */
+	uint32_t epochs; /* the last one handed out */
+
+	uint32_t polls;
+	bool progressed; /* in this round of polls */
+	uint64_t busy_at;
+
+	struct list_node timers; /* QPs with a deadline */
+	uint64_t next_deadline;
+
+	/* Read without the lock, to keep rare cases off the data path. */
+	atomic_uint failed_qps; /* in the error state now */
+	atomic_bool has_blamed; /* some QP has had a reason to give */
+
+	pthread_t thread;
+	bool stopping;
+	bool trusts_polling;	       /* the thread expects callers to find the work */
+	unsigned int passes_to_listen; /* and must not, for this many of its passes */
+	uint64_t thread_deadline;
+	struct waitpoint *served_waitpoint; /* of the caller that sleeps on the bell */
+	bool caller_asleep;
+
+	struct list_node all_qps;
+	struct list_node all_peers;
+	struct peer *peers[FABRIC_MEMBERS];
+	struct sparse qps;
+	struct sparse regions;
+};
+
+/* These three are called without the lock. The engine joins and leaves the fabric. */
+int engine_start(struct fabric *fabric, bool allow_direct, struct engine **engine);
+void engine_stop(struct engine *engine);
+void engine_disown(struct engine *engine); /* in a forked child */
+
+bool engine_enter_slowly(struct engine *engine);
+void engine_leave(struct engine *engine);
+
+/* Takes the lock. False, without it, in a child that inherited the engine. */
+static inline bool engine_enter(struct engine *engine)
+{
+	return likely(!pthread_mutex_trylock(&engine->lock)) || engine_enter_slowly(engine);
+}
+
+/* One bounded pass over everything that is ready. True if there was anything. */
+bool engine_progress(struct engine *engine);
+/* What depends on the time: deadlines, silent peers, and up to @qps doorbells that nobody rang. */
+bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps);
+/* The application is going to sleep until an event: have peers ring, and catch up. */
+bool engine_listen(struct engine *engine);
+
+/* The data path's entries, called without the lock. */
+void engine_posted_sends(struct engine *engine, uint32_t qpn);
+void engine_posted_receives(struct engine *engine, uint32_t qpn);
+bool engine_poll(struct engine *engine); /* true if a CQ may have more now */
+
+static inline uint64_t engine_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+#endif

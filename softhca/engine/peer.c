@@ -1,0 +1,247 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Peers: opening links, taking their cells and answers in turn, and noticing silence and death. */
+#include "softhca/engine/peer.h"
+
+#include "softhca/engine/completer.h"
+#include "softhca/engine/qp.h"
+#include "softhca/engine/requester.h"
+#include "softhca/engine/responder.h"
+#include "softhca/fabric/table.h"
+
+/* Few enough that a slow consumer holds its sender back before its receives run out. */
+#define ARRIVALS_PER_PASS 16
+#define PROBE_INTERVAL MILLISECOND
+/* A longer gap between two looks is our own stop or sleep, not the peer's silence. */
+#define LONGEST_COUNTED_GAP (200 * MILLISECOND)
+
+static int open_peer(struct engine *engine, unsigned int slot)
+{
+	struct peer *peer = calloc(1, sizeof(*peer));
+	int err;
+
+	if (!peer)
+		return refuse(ENOMEM, "no memory for a link to another process");
+	err = link_open(&peer->link, engine->fabric, slot);
+	if (err) {
+		free(peer);
+		return err;
+	}
+	peer->engine = engine;
+	list_init(&peer->active);
+	list_init(&peer->blocked);
+	list_append(&engine->all_peers, &peer->node);
+	engine->peers[slot] = peer;
+	if (slot == engine->fabric->slot)
+		engine->loopback = peer;
+	peer_activate(peer);
+	return 0;
+}
+
+int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer)
+{
+	int slot = table_owner(engine->fabric, TABLE_QP, qp_index(qpn));
+
+	if (unlikely(slot < 0))
+		return -ENOENT;
+	if (unlikely(!engine->peers[slot])) {
+		int err = fabric_member_alive(engine->fabric, slot) ? open_peer(engine, slot) :
+								      -ENOENT;
+
+		if (err)
+			return err;
+	}
+	*peer = engine->peers[slot];
+	return 0;
+}
+
+void peer_activate_slowly(struct peer *peer)
+{
+	list_append(&peer->engine->active_peers, &peer->active);
+	link_set_watched(&peer->link, true);
+}
+
+static unsigned int receive(struct peer *peer, unsigned int most)
+{
+	unsigned int count = 0;
+
+	for (; count < most && link_has_arrival(&peer->link); count++)
+		responder_receive(peer);
+	return count;
+}
+
+static void settle(struct peer *peer, uint32_t count, bool answered)
+{
+	while (count--) {
+		struct parcel parcel = link_oldest(&peer->link);
+
+		completer_settle(peer, &peer->flights[peer->link.settled % LINK_CELLS],
+				 answered ? &parcel : NULL);
+		link_settle(&peer->link);
+	}
+}
+
+bool peer_settle(struct peer *peer)
+{
+	uint32_t answers = link_unsettled(&peer->link) ? link_answers(&peer->link) : 0;
+	struct qp *qp;
+
+	if (!answers)
+		return false;
+	peer->engine->tally.answers += answers;
+	peer->silence = 0;
+	settle(peer, answers, true);
+	/* One that finds no room goes to the back, so they take turns. */
+	while ((qp = list_first(&peer->blocked, struct qp, sq.waiting)))
+		if (requester_run(qp) == REQUESTER_NEEDS_ROOM)
+			break;
+	return true;
+}
+
+bool peer_progress(struct peer *peer)
+{
+	unsigned int arrivals = receive(peer, ARRIVALS_PER_PASS);
+
+	if (arrivals) {
+		peer->engine->tally.arrivals += arrivals;
+		peer->engine->backlog |= arrivals == ARRIVALS_PER_PASS;
+		peer_announce(peer);
+	}
+	return peer_settle(peer) || arrivals;
+}
+
+static void free_peer(struct peer *peer)
+{
+	peer->engine->peers[peer->link.slot] = NULL;
+	list_remove(&peer->active);
+	list_remove(&peer->node);
+	link_close(&peer->link);
+	free(peer);
+}
+
+/* What it sent and answered before it went still counts. */
+static void bury(struct peer *peer)
+{
+	struct engine *engine = peer->engine;
+	unsigned int slot = peer->link.slot;
+
+	receive(peer, LINK_CELLS);
+	settle(peer, link_answers(&peer->link), true);
+	settle(peer, link_unsettled(&peer->link), false);
+	list_splice(&engine->runnable, &peer->blocked);
+	list_for_each(struct qp, qp, &engine->all_qps, node)
+		if (qp->sq.peer == peer)
+			qp->sq.peer = NULL;
+	free_peer(peer);
+	link_let_go(engine->fabric, slot);
+}
+
+static void suffer_silence(struct peer *peer)
+{
+	if (peer->silence >= SILENCE_BEFORE_DROPPING)
+		list_splice(&peer->engine->runnable, &peer->blocked);
+	if (peer->silence < SILENCE_BEFORE_RETRYING)
+		return;
+	for (uint32_t i = peer->link.settled; i != peer->link.sent; i++)
+		completer_overdue(peer, &peer->flights[i % LINK_CELLS]);
+}
+
+void peer_watch(struct peer *peer, uint64_t now)
+{
+	struct link *link = &peer->link;
+	uint64_t gap = min(now - peer->watched_at, LONGEST_COUNTED_GAP);
+
+	peer->watched_at = now;
+	if (!peer->awaited || peer->settled_seen != link->settled) {
+		peer->awaited = link_unsettled(link) && peer != peer->engine->loopback;
+		peer->settled_seen = link->settled;
+		peer->nudged = false;
+		peer->silence = 0;
+		peer->next_probe = PROBE_INTERVAL;
+		return;
+	}
+	peer->silence += gap;
+	/* It may have stopped polling just after we chose not to ring. */
+	if (!peer->nudged && peer->silence > bell_patience_us(link->peer) * MICROSECOND) {
+		peer->nudged = true;
+		bell_ring(link->peer);
+	}
+	if (peer->silence < peer->next_probe)
+		return;
+	peer->next_probe = peer->silence + PROBE_INTERVAL;
+	if (link_peer_gone(link))
+		bury(peer);
+	else
+		suffer_silence(peer);
+}
+
+/* A link exists as soon as we hold the slot, which the other end may have arranged. */
+static struct peer *look_at(struct engine *engine, unsigned int slot)
+{
+	struct fabric *fabric = engine->fabric;
+
+	if (slot >= fabric_member_slots(fabric) || !member_set_has(&fabric->self->holds, slot))
+		return NULL;
+	if (!engine->peers[slot] && open_peer(engine, slot)) {
+		if (!fabric_member_alive(fabric, slot))
+			link_let_go(fabric, slot);
+		return NULL;
+	}
+	if (link_peer_gone(&engine->peers[slot]->link))
+		bury(engine->peers[slot]);
+	return engine->peers[slot];
+}
+
+bool peers_read_news(struct engine *engine)
+{
+	struct member *self = engine->fabric->self;
+
+	/* Pairs with bell_post_news(). */
+	atomic_store(&self->has_news, 0);
+	member_set_for_each(slot, &self->news)
+	{
+		struct peer *peer;
+
+		member_set_remove(&self->news, slot);
+		peer = look_at(engine, slot);
+		if (peer)
+			peer_activate(peer);
+	}
+	return true;
+}
+
+bool peers_share_cpu(const struct engine *engine, int cpu)
+{
+	list_for_each(struct peer, peer, &engine->active_peers, active)
+		if (atomic_load_explicit(&peer->link.peer->cpu, memory_order_relaxed) == cpu)
+			return true;
+	return false;
+}
+
+/* So that a pass costs the same however many idle peers there are. */
+static void rest_if_idle(struct peer *peer)
+{
+	uint32_t traffic = peer->link.sent + peer->link.received;
+	bool idle = traffic == peer->traffic_seen && !link_unsettled(&peer->link);
+
+	peer->traffic_seen = traffic;
+	if (!idle)
+		return;
+	link_set_watched(&peer->link, false);
+	list_remove(&peer->active);
+	if (link_has_arrival(&peer->link))
+		bell_post_news(peer->engine->fabric->self, peer->link.slot);
+}
+
+void peers_keep_house(struct engine *engine)
+{
+	member_set_for_each(slot, &engine->fabric->self->holds) look_at(engine, slot);
+	list_for_each_safe(struct peer, peer, &engine->active_peers, active)
+		rest_if_idle(peer);
+	fabric_reap(engine->fabric);
+}
+
+void peers_free(struct engine *engine)
+{
+	list_for_each_safe(struct peer, peer, &engine->all_peers, node)
+		free_peer(peer);
+}

@@ -1,0 +1,86 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Another process, or this one, as the engine sees it: a link, and the requests in flight on it. */
+#ifndef SOFTHCA_ENGINE_PEER_H
+#define SOFTHCA_ENGINE_PEER_H
+
+#include "softhca/engine/engine.h"
+#include "softhca/fabric/link.h"
+
+/*
+ * How long a peer that is alive may leave cells unanswered. A card would have answered for a
+ * process that is descheduled, so these are far above any scheduling delay.
+ */
+#define SILENCE_BEFORE_DROPPING SECOND	     /* UD and UC messages that find no room */
+#define SILENCE_BEFORE_RETRYING (5 * SECOND) /* RC retry timers begin to count */
+
+/* What the requester keeps of a cell, out of the peer's reach. */
+struct flight {
+	uint32_t qpn;
+	uint32_t epoch;
+	uint32_t total; /* the message's length */
+	uint16_t length;
+	uint8_t wqe_opcode;
+	bool wants_cqe : 1;
+	bool brings_data : 1;
+};
+
+enum direct_access {
+	DIRECT_UNTRIED,
+	DIRECT_ALLOWED,
+	DIRECT_REFUSED
+};
+
+struct peer {
+	struct engine *engine;
+	struct list_node active;
+	struct list_node blocked; /* QPs that wait for room */
+	enum direct_access direct;
+	struct link link;
+
+	struct list_node node;
+	uint32_t traffic_seen;
+	uint32_t settled_seen;
+	bool awaited; /* settled_seen has stood still since watched_at, with cells unanswered */
+	bool nudged;
+	uint64_t watched_at;
+	uint64_t silence;
+	uint64_t next_probe; /* the silence at which to see whether it is alive */
+
+	struct flight flights[LINK_CELLS];
+};
+
+/* The owner of a QP. Gives -ENOENT, with no reason, if no living process has that number. */
+int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer);
+void peer_activate_slowly(struct peer *peer);
+
+bool peer_progress(struct peer *peer);
+/* Takes the answers that have come, and gives the room to the QPs that wait for it. */
+bool peer_settle(struct peer *peer);
+/* Frees @peer if it is dead. */
+void peer_watch(struct peer *peer, uint64_t now);
+
+bool peers_read_news(struct engine *engine);
+bool peers_share_cpu(const struct engine *engine, int cpu);
+void peers_keep_house(struct engine *engine);
+void peers_free(struct engine *engine);
+
+static inline void peer_activate(struct peer *peer)
+{
+	if (unlikely(!list_linked(&peer->active)))
+		peer_activate_slowly(peer);
+}
+
+static inline bool peer_has_work(const struct peer *peer)
+{
+	return link_has_arrival(&peer->link) ||
+	       (link_unsettled(&peer->link) && link_answers(&peer->link));
+}
+
+/* Our own messages are delivered before the lock is dropped, or by engine_leave(). */
+static inline void peer_announce(struct peer *peer)
+{
+	if (likely(peer != peer->engine->loopback))
+		link_announce(&peer->link);
+}
+
+#endif

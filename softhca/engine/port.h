@@ -1,0 +1,46 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The addresses and limits of a device's one port. Every member of a fabric sees the same ports. */
+#ifndef SOFTHCA_ENGINE_PORT_H
+#define SOFTHCA_ENGINE_PORT_H
+
+#include <endian.h>
+#include <infiniband/verbs.h>
+
+#define MAX_DEVICES 8
+#define PORT_NUMBER 1
+#define PORT_MTU IBV_MTU_4096
+#define PORT_MAX_MESSAGE (1U << 30)
+#define PORT_GIDS 128  /* only the first is set */
+#define PORT_PKEYS 128 /* likewise */
+#define PORT_DEFAULT_PKEY 0xffff
+#define PORT_SUBNET_PREFIX UINT64_C(0xfe80000000000000)
+
+static inline unsigned int mtu_shift(enum ibv_mtu mtu)
+{
+	return 7 + mtu;
+}
+
+static inline uint16_t lid_of_device(unsigned int device)
+{
+	return device + 1;
+}
+
+/* MAX_DEVICES or more if no port has @lid. */
+static inline unsigned int device_of_lid(uint16_t lid)
+{
+	return lid - 1U;
+}
+
+/* The vendor's prefix, then "SOFT" in ASCII. */
+static inline uint64_t node_guid(unsigned int device)
+{
+	return UINT64_C(0x0002c9534f465400) + device * UINT64_C(0x10);
+}
+
+static inline union ibv_gid port_gid(unsigned int device)
+{
+	return (union ibv_gid){ .global = { htobe64(PORT_SUBNET_PREFIX),
+					    htobe64(node_guid(device) + PORT_NUMBER) } };
+}
+
+#endif

@@ -1,0 +1,153 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A QP as the card holds it: its queues, its state, and what it shows to peers. */
+#ifndef SOFTHCA_ENGINE_QP_H
+#define SOFTHCA_ENGINE_QP_H
+
+#include "softhca/engine/cq.h"
+#include "softhca/engine/packet.h"
+#include "softhca/engine/receive_queue.h"
+
+#define REASON_SIZE 200
+
+/*
+ * The gate is the one word that a requester checks before a direct copy and advances after it. It
+ * has the connection's epoch, what is allowed directly just now, and the PSN expected next.
+ */
+#define GATE_EPOCH_SHIFT 32
+#define GATE_ACCESS_SHIFT 24
+#define GATE_ACCESS(flags) ((uint64_t)(flags) << GATE_ACCESS_SHIFT)
+
+struct qp_record {
+	_Atomic uint64_t gate;
+	uint32_t generation;
+	/* These stand still while the gate allows anything. */
+	struct connection {
+		uint32_t qpn;
+		uint32_t pd;
+		uint32_t peer_qpn;
+		uint8_t transport;
+		uint8_t mtu;
+		uint8_t device;
+		uint8_t peer_device;
+	} connection;
+};
+_Static_assert(sizeof(struct qp_record) <= sizeof(struct table_record), "a table record");
+
+/* A place in the stream of a send queue. */
+struct position {
+	uint32_t index; /* free-running */
+	uint32_t offset;
+	uint32_t psn;
+};
+
+struct send_queue {
+	char *ring;
+	uint32_t count;
+	uint8_t stride_shift;
+	struct cq *cq;
+
+	struct position next;
+	struct position done;
+	uint32_t epoch; /* cells of an earlier one no longer count */
+	uint32_t in_flight;
+	uint32_t reads_in_flight; /* and atomics */
+	struct peer *peer;	  /* the one last used, if it is still there */
+	struct list_node waiting; /* on the engine's runnable list, or a peer's blocked list */
+	bool held;		  /* until nothing is in flight */
+	bool paused;		  /* until the QP's timer runs out */
+	bool out_of_retries;	  /* and that is the end of the request */
+	bool draining;		  /* in SQD, up to drain_end */
+	uint32_t drain_end;
+	uint8_t retries;
+	uint8_t rnr_retries;
+};
+
+struct qp {
+	struct engine *engine;
+	uint32_t number;
+	uint32_t pd;
+	enum ibv_qp_type type;
+	enum ibv_qp_state state;
+	uint8_t device;
+	struct qp_record *record;
+	struct send_queue sq;
+
+	struct receive_queue *rq; /* own_rq, or a shared one */
+	struct cq *receive_cq;
+	struct receive receive; /* for the message that is arriving */
+	uint32_t received;	/* its bytes so far */
+	bool established;
+	bool refusing; /* after one refusal, the cells that were already behind it are void */
+	struct receive_queue own_rq;
+
+	struct ibv_qp_attr attr;
+	void (*raise)(struct qp *qp, enum ibv_event_type event);
+	struct list_node node;
+	struct list_node timer;
+	uint64_t deadline;
+	char *reason; /* for its error completions */
+};
+
+/* With the engine, PD, type, device, queues and @raise set. It gets a number, and is in RESET. */
+int qp_init(struct qp *qp);
+void qp_destroy(struct qp *qp);
+/* The driver has checked the transition, and stored the attributes of @mask in qp->attr. */
+void qp_modify(struct qp *qp, enum ibv_qp_state state, int mask);
+/* Goes to the error state, and flushes. */
+void qp_fail(struct qp *qp);
+/* Completes what a failed queue holds. True if there was anything. */
+bool qp_flush(struct qp *qp);
+void qp_establish(struct qp *qp);
+void qp_check_drained(struct qp *qp);
+PRINTF_LIKE(2, 3) COLD void qp_blame(struct qp *qp, const char *format, ...);
+
+void qp_start_timer(struct qp *qp, uint64_t delay);
+void qps_expire_timers(struct engine *engine, uint64_t now);
+void qps_fail_after_overrun(struct engine *engine);
+/* Looks at the next @count QPs for work that was posted with no call to the library. */
+bool qps_find_unannounced(struct engine *engine, unsigned int count);
+
+static inline uint32_t qp_index(uint32_t qpn)
+{
+	return qpn % TABLE_QP_SIZE;
+}
+
+static inline struct qp *qp_find(const struct engine *engine, uint32_t qpn)
+{
+	struct qp *qp = sparse_get(&engine->qps, qp_index(qpn));
+
+	return likely(qp && qp->number == qpn) ? qp : NULL;
+}
+
+static inline uint32_t qp_expected_psn(const struct qp *qp)
+{
+	return atomic_load_explicit(&qp->record->gate, memory_order_relaxed) & PSN_MASK;
+}
+
+/* The driver of a card takes reads and atomics away from a QP that has no resources for them. */
+static inline unsigned int qp_remote_access(const struct qp *qp)
+{
+	unsigned int access = qp->attr.qp_access_flags;
+
+	return qp->attr.max_dest_rd_atomic ? access : access & IBV_ACCESS_REMOTE_WRITE;
+}
+
+/* The WQE with a free-running @index, or NULL if it is not the card's yet. */
+static inline const struct control_segment *send_queue_peek(const struct send_queue *sq,
+							    uint32_t index)
+{
+	const struct control_segment *wqe =
+		(const void *)(sq->ring + ((size_t)(index & (sq->count - 1)) << sq->stride_shift));
+
+	return !(read_handover(&wqe->owner_opcode) & CONTROL_OWNER) == !(index & sq->count) ? wqe :
+											      NULL;
+}
+
+/* The requester will run in the next pass. */
+static inline void qp_schedule(struct qp *qp)
+{
+	if (!list_linked(&qp->sq.waiting))
+		list_append(&qp->engine->runnable, &qp->sq.waiting);
+}
+
+#endif

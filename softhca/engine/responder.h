@@ -1,0 +1,14 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Carrying out the requests that arrive. */
+#ifndef SOFTHCA_ENGINE_RESPONDER_H
+#define SOFTHCA_ENGINE_RESPONDER_H
+
+#include "softhca/engine/peer.h"
+#include "softhca/engine/qp.h"
+
+/* Answers the peer's next arrival. It never has to wait. */
+void responder_receive(struct peer *peer);
+/* Flushes the receive that the QP holds and, unless they are shared, those that are posted. */
+bool responder_flush(struct qp *qp);
+
+#endif

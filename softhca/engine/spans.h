@@ -1,0 +1,57 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* A work request's memory, with its keys checked, and copies between it and a payload. */
+#ifndef SOFTHCA_ENGINE_SPANS_H
+#define SOFTHCA_ENGINE_SPANS_H
+
+#include <string.h>
+
+#include "softhca/fabric/link.h"
+
+/* A WQE has at most 63 segments, its control segment among them; one more allows for a split. */
+#define MAX_SPANS 64
+
+struct spans {
+	int count;
+	struct iovec span[MAX_SPANS];
+};
+
+static inline void spans_add(struct spans *spans, const void *start, size_t length)
+{
+	if (length)
+		spans->span[spans->count++] = (struct iovec){ (void *)start, length };
+}
+
+/* Keeps @length bytes from @offset on. */
+void spans_cut(struct spans *spans, size_t offset, size_t length);
+
+/*
+ * Programs watch the end of a buffer to see a write arrive, but one string copy stores in any
+ * order. This makes the last word, as aligned at @end, a copy of its own.
+ */
+void spans_split_last_word(struct spans *spans, uint64_t end);
+
+/* A guarded copy costs a system call, and gives false where a plain one would fault. */
+static inline bool spans_gather(const struct spans *spans, const struct link *link,
+				unsigned char *payload, size_t length, bool guarded)
+{
+	if (guarded && length)
+		return link_copy_in(link, payload, spans->span, spans->count, length);
+	for (int i = 0; i < spans->count; payload += spans->span[i++].iov_len)
+		memcpy(payload, spans->span[i].iov_base, spans->span[i].iov_len);
+	return true;
+}
+
+bool spans_scatter_guarded(const struct spans *spans, const struct link *link,
+			   const unsigned char *payload, size_t length);
+
+static inline bool spans_scatter(const struct spans *spans, const struct link *link,
+				 const unsigned char *payload, size_t length, bool guarded)
+{
+	if (guarded && length)
+		return spans_scatter_guarded(spans, link, payload, length);
+	for (int i = 0; i < spans->count; payload += spans->span[i++].iov_len)
+		memcpy(spans->span[i].iov_base, payload, spans->span[i].iov_len);
+	return true;
+}
+
+#endif

@@ -1,0 +1,257 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The engine's thread, which is the card while the application computes or sleeps. It is in one of
+ * two states:
+ *
+ * Listening. Peers ring for every burst, and it does the work. Its timer backs off, and only finds
+ * deaths and doorbells that were rung behind the library's back.
+ *
+ * Trusting. The application has been finding the work itself, so peers do not ring and a message
+ * costs no system call. Should the polling stop, a peer that loses patience or the next tick
+ * brings the thread back to listening.
+ */
+#include <sched.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "softhca/engine/engine.h"
+#include "softhca/engine/peer.h"
+#include "softhca/engine/qp.h"
+
+#define TRUSTING_FIRST_TICK MILLISECOND
+#define TRUSTING_LAST_TICK (8 * MILLISECOND)
+#define LISTENING_FIRST_TICK (8 * MILLISECOND)
+#define LISTENING_LAST_TICK (128 * MILLISECOND)
+#define UNANNOUNCED_TICK (50 * MICROSECOND)
+#define HOUSEKEEPING_INTERVAL (50 * MILLISECOND)
+#define QPS_PER_TICK 512
+#define TIME_SLICE (100 * MICROSECOND)
+
+struct thread {
+	struct engine *engine;
+	uint32_t ticket;
+	uint32_t patience_us;
+	uint64_t tick;
+	uint64_t housekeeping_at;
+	bool streaming; /* it did not sleep after the last pass */
+};
+
+/* What happened between two passes, and in the second. */
+struct evidence {
+	struct tally by_callers;
+	struct tally by_thread;
+	bool polled;
+	bool rung;
+	bool busy;
+};
+
+static struct tally take_tally(struct engine *engine)
+{
+	struct tally tally = engine->tally;
+
+	engine->tally = (struct tally){ 0 };
+	return tally;
+}
+
+static bool can_trust(const struct thread *thread, const struct evidence *seen)
+{
+	if (thread->engine->passes_to_listen)
+		return false;
+	if (seen->by_callers.arrivals || (thread->streaming && seen->busy && seen->polled))
+		return true;
+	/* Polling for its own completions is no help if it then spins on memory. */
+	if (seen->by_thread.arrivals)
+		return false;
+	return seen->by_callers.answers || (seen->polled && thread->engine->trusts_polling);
+}
+
+/* These two give the time to sleep. */
+static uint64_t trust(struct thread *thread, const struct evidence *seen)
+{
+	struct engine *engine = thread->engine;
+
+	if (!engine->trusts_polling) {
+		thread->patience_us = BELL_MIN_PATIENCE_US;
+		thread->tick = TRUSTING_FIRST_TICK;
+	} else if (seen->rung) {
+		/* Rung though the application was polling. Each such ring delays it, and so breeds
+		 * more. */
+		thread->patience_us = min(thread->patience_us * 2, BELL_MAX_PATIENCE_US);
+	} else {
+		thread->patience_us = max(thread->patience_us / 2, BELL_MIN_PATIENCE_US);
+		thread->tick = min(thread->tick * 2, TRUSTING_LAST_TICK);
+	}
+	engine->trusts_polling = true;
+	bell_set_patience(engine->fabric->self, thread->patience_us);
+	return thread->tick;
+}
+
+static uint64_t listen_for_peers(struct thread *thread, const struct evidence *seen)
+{
+	struct engine *engine = thread->engine;
+
+	engine->trusts_polling = false;
+	if (seen->busy) {
+		thread->tick = min(thread->tick, LISTENING_FIRST_TICK / 2);
+		return 0;
+	}
+	bell_set_patience(engine->fabric->self, 0);
+	if (engine_progress(engine))
+		return 0;
+	if (engine->passes_to_listen)
+		engine->passes_to_listen--;
+	/* Only silence lengthens the tick, up to where an idle process costs nothing. */
+	if (!thread->streaming || thread->tick < LISTENING_FIRST_TICK)
+		thread->tick = min(thread->tick * 2, LISTENING_LAST_TICK);
+	return thread->tick;
+}
+
+static uint64_t make_pass(struct thread *thread, uint64_t now)
+{
+	struct engine *engine = thread->engine;
+	uint32_t ticket = bell_ticket(engine->fabric->self);
+	struct evidence seen = {
+		.by_callers = take_tally(engine),
+		.polled = atomic_exchange_explicit(&engine->polled, false, memory_order_relaxed),
+		.rung = ticket != thread->ticket,
+	};
+	/* The scan is for when nothing else is happening. */
+	unsigned int qps = seen.rung || thread->streaming ? 1 : QPS_PER_TICK;
+
+	thread->ticket = ticket;
+	seen.busy = engine_progress(engine);
+	if (engine_watch(engine, now, qps) && !engine->trusts_polling)
+		thread->tick = UNANNOUNCED_TICK;
+	if (now >= thread->housekeeping_at) {
+		thread->housekeeping_at = now + HOUSEKEEPING_INTERVAL;
+		peers_keep_house(engine);
+	}
+	seen.by_thread = take_tally(engine);
+	return can_trust(thread, &seen) ? trust(thread, &seen) : listen_for_peers(thread, &seen);
+}
+
+/* Gives the time to sleep until, or 0. */
+static uint64_t serve(struct thread *thread)
+{
+	struct engine *engine = thread->engine;
+	uint64_t sleep, now = engine_now();
+
+	engine->in_thread = true;
+	sleep = make_pass(thread, now);
+	engine->in_thread = false;
+	take_tally(engine);
+	thread->streaming = !sleep;
+	engine->thread_deadline = sleep ? min(now + sleep, engine->next_deadline) : 0;
+	return engine->thread_deadline;
+}
+
+/* With a short slice, Linux 6.12 and later let us in at once ahead of a spinning application. */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t runtime, deadline, period;
+	} attributes = { 0 };
+
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof(attributes), 0) ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.runtime = TIME_SLICE;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
+static void *run(void *data)
+{
+	struct engine *engine = data;
+	struct thread thread = { .engine = engine, .tick = LISTENING_FIRST_TICK };
+
+	pthread_setname_np(pthread_self(), "verbena-engine");
+	ask_for_short_slices();
+	fabric_hold_life(engine->fabric);
+	while (engine_enter(engine) && !engine->stopping) {
+		uint64_t deadline = serve(&thread);
+
+		engine_leave(engine);
+		if (deadline)
+			bell_wait(engine->fabric->self, SLEEPER_ENGINE, thread.ticket, deadline);
+		else if (atomic_load_explicit(&engine->contenders, memory_order_relaxed))
+			sched_yield();
+	}
+	pthread_mutex_unlock(&engine->lock);
+	return NULL;
+}
+
+static int start_thread(struct engine *engine)
+{
+	sigset_t all, old;
+	int err;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_SETMASK, &all, &old);
+	err = pthread_create(&engine->thread, NULL, run, engine);
+	pthread_sigmask(SIG_SETMASK, &old, NULL);
+	if (err)
+		return refuse(err, "cannot start the software device's thread: %s", strerror(err));
+	return 0;
+}
+
+int engine_start(struct fabric *fabric, bool allow_direct, struct engine **started)
+{
+	struct engine *engine = calloc(1, sizeof(*engine));
+	int err;
+
+	if (!engine)
+		return refuse(ENOMEM, "no memory for the software device");
+	pthread_mutex_init(&engine->lock, NULL);
+	list_init(&engine->active_peers);
+	list_init(&engine->all_peers);
+	list_init(&engine->all_qps);
+	list_init(&engine->runnable);
+	list_init(&engine->timers);
+	engine->next_deadline = NEVER;
+	engine->fabric = fabric;
+	err = fabric_join(fabric, allow_direct);
+	if (err)
+		goto free_engine;
+	/* Epochs are shown to peers, who must not confuse them with those of a slot's last member.
+	 */
+	engine->epochs = fabric->cookie;
+	err = start_thread(engine);
+	if (err)
+		goto leave_fabric;
+	*started = engine;
+	return 0;
+
+leave_fabric:
+	fabric_leave(fabric);
+free_engine:
+	free(engine);
+	return err;
+}
+
+void engine_stop(struct engine *engine)
+{
+	engine_enter(engine);
+	engine->stopping = true;
+	pthread_mutex_unlock(&engine->lock);
+	bell_wake(engine->fabric->self, SLEEPER_ENGINE);
+	pthread_join(engine->thread, NULL);
+	peers_free(engine);
+	fabric_leave(engine->fabric);
+	sparse_free(&engine->qps);
+	sparse_free(&engine->regions);
+	pthread_mutex_destroy(&engine->lock);
+	free(engine);
+}
+
+void engine_disown(struct engine *engine)
+{
+	engine->forked = true;
+	/* Whether or not another thread had it, the lock is now taken for good. */
+	(void)pthread_mutex_trylock(&engine->lock);
+}

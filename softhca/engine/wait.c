@@ -1,0 +1,105 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Where an application thread sleeps until the engine has something for it. */
+#include "softhca/engine/wait.h"
+
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "softhca/fabric/bell.h"
+
+struct waiter {
+	struct engine *engine;
+	struct waitpoint *point;
+	bool serves;
+	uint32_t ticket;
+};
+
+void waitpoint_signal(struct engine *engine, struct waitpoint *point)
+{
+	atomic_fetch_add(&point->signals, 1);
+	if (engine->served_waitpoint == point && engine->caller_asleep)
+		bell_wake(engine->fabric->self, SLEEPER_CALLER);
+	if (point->sleepers)
+		syscall(SYS_futex, &point->signals, FUTEX_WAKE_PRIVATE, INT_MAX, NULL, NULL, 0);
+}
+
+/* False if there is no need to sleep. */
+static bool begin(struct waiter *waiter)
+{
+	struct engine *engine = waiter->engine;
+
+	if (!waiter->serves) {
+		waiter->point->sleepers++;
+		waiter->ticket = atomic_load(&waiter->point->signals);
+		return true;
+	}
+	engine->served_waitpoint = waiter->point;
+	atomic_store(&engine->fabric->self->caller_waits, 1);
+	waiter->ticket = bell_ticket(engine->fabric->self);
+	engine->caller_asleep = !engine_listen(engine);
+	return engine->caller_asleep;
+}
+
+static void end(struct waiter *waiter)
+{
+	struct engine *engine = waiter->engine;
+
+	if (!waiter->serves) {
+		waiter->point->sleepers--;
+		return;
+	}
+	engine->served_waitpoint = NULL;
+	engine->caller_asleep = false;
+	/* Pairs with bell_ring(): what was rung for us and not for the thread, we find now. */
+	atomic_store(&engine->fabric->self->caller_waits, 0);
+	engine_listen(engine);
+}
+
+static void end_cancelled(void *data)
+{
+	struct waiter *waiter = data;
+
+	engine_enter(waiter->engine);
+	end(waiter);
+	engine_leave(waiter->engine);
+}
+
+static int block(const struct waiter *waiter)
+{
+	if (waiter->serves)
+		return bell_wait(waiter->engine->fabric->self, SLEEPER_CALLER, waiter->ticket,
+				 BELL_NO_DEADLINE);
+	if (syscall(SYS_futex, &waiter->point->signals, FUTEX_WAIT_PRIVATE, waiter->ticket, NULL,
+		    NULL, 0) &&
+	    errno == EINTR)
+		return -EINTR;
+	return 0;
+}
+
+/* A raw futex is no cancellation point, so make it one in the way that the C library does. */
+static int block_cancellably(const struct waiter *waiter)
+{
+	int type, err;
+
+	/* NOLINTNEXTLINE(cert-pos47-c,concurrency-thread-canceltype-asynchronous) */
+	pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+	err = block(waiter);
+	pthread_setcanceltype(type, NULL);
+	return err;
+}
+
+int waitpoint_wait(struct engine *engine, struct waitpoint *point, bool serve)
+{
+	struct waiter waiter = { engine, point, .serves = serve && !engine->served_waitpoint };
+	int err = 0;
+
+	if (begin(&waiter)) {
+		pthread_cleanup_push(end_cancelled, &waiter);
+		engine_leave(engine);
+		err = block_cancellably(&waiter);
+		engine_enter(engine);
+		pthread_cleanup_pop(0);
+	}
+	end(&waiter);
+	return err;
+}
