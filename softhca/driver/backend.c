@@ -1,0 +1,149 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * The software device's side of the backend interface. A system call cannot be cancelled half-way,
+ * so neither can these, except while waiting for an event.
+ */
+#include "libibverbs/backend.h"
+
+#include <string.h>
+
+#include "softhca/driver/identity.h"
+#include "softhca/driver/layer.h"
+#include "util/number.h"
+
+static int forbid_cancel(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
+}
+
+static void restore_cancel(int state)
+{
+	pthread_setcancelstate(state, NULL);
+}
+
+static int soft_sysfs_root(const char **path)
+{
+	const struct settings *settings;
+	int state = forbid_cancel();
+	int err = process_prepare(&settings, path);
+
+	restore_cancel(state);
+	return err;
+}
+
+static int open_node(const char *node)
+{
+	size_t prefix = strlen(NODE_NAME_PREFIX);
+	const struct settings *settings;
+	unsigned long long device;
+	const char *root;
+	int err = process_prepare(&settings, &root);
+
+	if (err)
+		return err;
+	if (strncmp(node, NODE_NAME_PREFIX, prefix) != 0 ||
+	    !parse_number(node + prefix, 10, 0, settings->devices - 1, &device))
+		return refuse(ENOENT, "the software device has no node %s", node);
+	return context_open(device, settings);
+}
+
+static int soft_open(const char *node, dev_t number)
+{
+	int state = forbid_cancel();
+	int fd = open_node(node);
+
+	restore_cancel(state);
+	return fd;
+}
+
+static void soft_close(int fd)
+{
+	int state = forbid_cancel();
+
+	file_close(fd);
+	restore_cancel(state);
+}
+
+static void put_file(void *file)
+{
+	int state = forbid_cancel();
+
+	file_put(file);
+	restore_cancel(state);
+}
+
+static int soft_write(int fd, const void *command, size_t length)
+{
+	struct file *file;
+	int state, err = file_get(fd, &file);
+
+	if (err)
+		return err;
+	state = forbid_cancel();
+	if (file->kind->write)
+		err = file->kind->write(file, command, length);
+	else
+		err = refuse(EINVAL, "descriptor %d takes no commands", fd);
+	file_put(file);
+	restore_cancel(state);
+	return err;
+}
+
+static int soft_ioctl(int fd, struct ib_uverbs_ioctl_hdr *method)
+{
+	return refuse(ENOTTY, "the software device has no ioctl methods");
+}
+
+static int read_from(struct file *file, void *event, size_t length)
+{
+	if (!file->kind->read_event)
+		return refuse(EINVAL, "descriptor %d gives no events", file->fd);
+	return file->kind->read_event(file, event, length);
+}
+
+static int soft_read_event(int fd, void *event, size_t length)
+{
+	struct file *file;
+	int err;
+
+	pthread_testcancel();
+	err = file_get(fd, &file);
+	if (err)
+		return err;
+	pthread_cleanup_push(put_file, file);
+	err = read_from(file, event, length);
+	pthread_cleanup_pop(1);
+	return err;
+}
+
+static int soft_attach(struct ibv_context *context)
+{
+	struct file *file;
+	int err = file_get(context->cmd_fd, &file);
+
+	if (err)
+		return err;
+	layer_attach(context_of_file(file), context);
+	put_file(file);
+	return 0;
+}
+
+/* Nothing is pinned: keys stand for addresses, whichever pages are behind them. */
+static bool soft_copies_on_fork(void)
+{
+	return true;
+}
+
+__attribute__((visibility("default"))) const struct verbena_backend verbena_backend_1 = {
+	.sysfs_root = soft_sysfs_root,
+	.open = soft_open,
+	.close = soft_close,
+	.write = soft_write,
+	.ioctl = soft_ioctl,
+	.read_event = soft_read_event,
+	.attach = soft_attach,
+	.copies_on_fork = soft_copies_on_fork,
+};

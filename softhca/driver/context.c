@@ -1,0 +1,169 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* An open device, and the objects that it holds by handle. */
+#include "softhca/driver/context.h"
+
+#include <rdma/mlx4-abi.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "softhca/driver/command.h"
+#include "softhca/driver/identity.h"
+
+/* The UAR, BlueFlame, an unused page and the clock. */
+#define REGISTER_PAGES 4
+#define BLUEFLAME_REGISTER_SIZE 512
+
+int object_create(struct context *context, const struct object_kind *kind, size_t size,
+		  void *created)
+{
+	struct object *object = calloc(1, size);
+	int err;
+
+	if (!object)
+		return refuse(ENOMEM, "no memory for another %s", kind->name);
+	while (sparse_get(&context->handles, context->first_free_handle))
+		context->first_free_handle++;
+	err = sparse_set(&context->handles, context->first_free_handle, object);
+	if (err) {
+		free(object);
+		return err;
+	}
+	object->kind = kind;
+	object->handle = context->first_free_handle++;
+	list_append(&context->objects, &object->node);
+	memcpy(created, &object, sizeof(void *));
+	return 0;
+}
+
+void object_free(struct context *context, struct object *object)
+{
+	sparse_clear(&context->handles, object->handle);
+	context->first_free_handle = min(context->first_free_handle, object->handle);
+	list_remove(&object->node);
+	free(object);
+}
+
+int object_find(struct context *context, const struct object_kind *kind, uint32_t handle,
+		void *found)
+{
+	struct object *object = sparse_get(&context->handles, handle);
+
+	if (!object)
+		return refuse(ENOENT, "this context has no %s with handle %u", kind->name, handle);
+	if (object->kind != kind)
+		return refuse(EINVAL, "handle %u is this context's %s, not a %s", handle,
+			      object->kind->name, kind->name);
+	memcpy(found, &object, sizeof(void *));
+	return 0;
+}
+
+int object_check_unused(const struct object *object, const char *users)
+{
+	if (object->users)
+		return refuse(EBUSY, "the %s is still used by %u %s", object->kind->name,
+			      object->users, users);
+	return 0;
+}
+
+void object_destroy(struct context *context, struct object *object)
+{
+	object->kind->destroy(context, object);
+	object_free(context, object);
+}
+
+int command_get_context(struct context *context, struct command *command)
+{
+	struct ib_uverbs_get_context_resp *reply = command->reply;
+	struct mlx4_ib_alloc_ucontext_resp *driver_reply = command->driver_reply;
+	int err = event_queue_create(EVENT_ASYNC, &context->async_events);
+
+	if (err)
+		return err;
+	file_hold(&context->async_events->file);
+	reply->async_fd = context->async_events->file.fd;
+	reply->num_comp_vectors = COMPLETION_VECTORS;
+	*driver_reply = (struct mlx4_ib_alloc_ucontext_resp){
+		.dev_caps = context->cqe_size > 32 ? MLX4_USER_DEV_CAP_LARGE_CQE : 0,
+		.qp_tab_size = TABLE_QP_SIZE,
+		.bf_reg_size = BLUEFLAME_REGISTER_SIZE,
+		.bf_regs_per_page = getpagesize() / BLUEFLAME_REGISTER_SIZE,
+		.cqe_size = context->cqe_size,
+	};
+	return 0;
+}
+
+static int write_command(struct file *file, const void *bytes, size_t length)
+{
+	int err;
+
+	engine_enter(file->engine);
+	/* A card would have dealt with what was sent before this call. */
+	engine_progress(file->engine);
+	err = command_run(context_of_file(file), bytes, length);
+	engine_leave(file->engine);
+	return err;
+}
+
+static void close_context(struct file *file)
+{
+	struct context *context = context_of_file(file);
+
+	while (!list_empty(&context->objects))
+		object_destroy(context, container_of(context->objects.prev, struct object, node));
+	if (context->async_events)
+		file_put(&context->async_events->file);
+	context->async_events = NULL;
+}
+
+static void free_context(struct file *file)
+{
+	struct context *context = context_of_file(file);
+
+	sparse_free(&context->handles);
+	free(context);
+}
+
+static const struct file_kind context_kind = {
+	.write = write_command,
+	.close = close_context,
+	.free = free_context,
+};
+
+struct context *context_of_file(struct file *file)
+{
+	return file->kind == &context_kind ? container_of(file, struct context, file) : NULL;
+}
+
+/* Plain memory, so that the provider's mmaps of the registers work as they are. */
+static int make_registers(void)
+{
+	int fd = memfd_create("verbena-uar", MFD_CLOEXEC);
+	int err;
+
+	if (fd < 0)
+		return refuse(errno, "cannot make a command descriptor: %m");
+	if (!ftruncate(fd, (off_t)REGISTER_PAGES * getpagesize()))
+		return fd;
+	err = refuse(errno, "cannot size the device's registers: %m");
+	close(fd);
+	return err;
+}
+
+int context_open(unsigned int device, const struct settings *settings)
+{
+	struct context *context = calloc(1, sizeof(*context));
+	int fd, err;
+
+	if (!context)
+		return refuse(ENOMEM, "no memory for a context");
+	context->device = device;
+	context->cqe_size = settings->cqe_size;
+	list_init(&context->objects);
+	fd = make_registers();
+	err = fd < 0 ? fd : file_install(&context->file, &context_kind, fd);
+	if (!err)
+		return fd;
+	free(context);
+	return err;
+}

@@ -1,0 +1,99 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Queries of the device and its port. */
+#include <rdma/mlx4-abi.h>
+#include <unistd.h>
+
+#include "softhca/driver/command.h"
+#include "softhca/driver/identity.h"
+#include "softhca/engine/port.h"
+#include "softhca/fabric/table.h"
+
+#define WIDTH_4X 2
+#define SPEED_FDR 16
+#define PHYSICAL_LINK_UP 5
+#define EIGHT_DATA_LANES 4
+
+static struct ib_uverbs_query_device_resp describe_device(unsigned int device)
+{
+	return (struct ib_uverbs_query_device_resp){
+		.fw_ver = (uint64_t)FIRMWARE_MAJOR << 32 | FIRMWARE_MINOR << 16 | FIRMWARE_BUILD,
+		.node_guid = htobe64(node_guid(device)),
+		.sys_image_guid = htobe64(node_guid(device)),
+		.max_mr_size = UINT64_MAX,
+		.page_size_cap = ~(uint64_t)(getpagesize() - 1),
+		.vendor_id = VENDOR_OUI,
+		.vendor_part_id = PCI_DEVICE,
+		.hw_ver = HARDWARE_VERSION,
+		.device_cap_flags = IBV_DEVICE_PORT_ACTIVE_EVENT | IBV_DEVICE_SYS_IMAGE_GUID |
+				    IBV_DEVICE_RC_RNR_NAK_GEN,
+		.max_qp = TABLE_QP_SIZE - TABLE_RESERVED,
+		.max_qp_wr = MAX_QP_WR,
+		.max_sge = MAX_SGE,
+		.max_sge_rd = MAX_SGE_RD,
+		.max_cq = MAX_CQ,
+		.max_cqe = MAX_CQE,
+		.max_mr = TABLE_KEY_SIZE - TABLE_RESERVED,
+		.max_pd = TABLE_PD_SIZE - TABLE_RESERVED,
+		.max_qp_rd_atom = MAX_RESPONDER_READS,
+		.max_res_rd_atom = MAX_RESPONDER_READS * (TABLE_QP_SIZE - TABLE_RESERVED),
+		.max_qp_init_rd_atom = MAX_INITIATOR_READS,
+		.atomic_cap = IBV_ATOMIC_HCA,
+		.max_ah = INT_MAX,
+		.max_srq = TABLE_SRQ_SIZE - TABLE_RESERVED,
+		.max_srq_wr = MAX_QUEUE_ENTRIES - 1,
+		.max_srq_sge = MAX_SRQ_SGE,
+		.max_pkeys = PORT_PKEYS,
+		.local_ca_ack_delay = 15,
+		.phys_port_cnt = 1,
+	};
+}
+
+int command_query_device(struct context *context, struct command *command)
+{
+	*(struct ib_uverbs_query_device_resp *)command->reply = describe_device(context->device);
+	return 0;
+}
+
+int command_query_device_ex(struct context *context, struct command *command)
+{
+	const struct ib_uverbs_ex_query_device *request = command->request;
+	struct ib_uverbs_ex_query_device_resp *reply = command->reply;
+	struct mlx4_uverbs_ex_query_device_resp *driver_reply = command->driver_reply;
+
+	if (request->comp_mask || request->reserved)
+		return refuse(EINVAL, "comp_mask is %#x; no bit of it is defined",
+			      request->comp_mask);
+	reply->base = describe_device(context->device);
+	reply->device_cap_flags_ex = reply->base.device_cap_flags;
+	reply->response_length = min(command->reply_size, sizeof(*reply));
+	driver_reply->response_length = min(command->driver_reply_size, sizeof(*driver_reply));
+	return 0;
+}
+
+int command_query_port(struct context *context, struct command *command)
+{
+	const struct ib_uverbs_query_port *request = command->request;
+
+	if (request->port_num != PORT_NUMBER)
+		return refuse(EINVAL, "port_num is %u; this device has only port %d",
+			      request->port_num, PORT_NUMBER);
+	*(struct ib_uverbs_query_port_resp *)command->reply = (struct ib_uverbs_query_port_resp){
+		.port_cap_flags = IBV_PORT_SYS_IMAGE_GUID_SUP | IBV_PORT_EXTENDED_SPEEDS_SUP |
+				  IBV_PORT_CM_SUP,
+		.max_msg_sz = PORT_MAX_MESSAGE,
+		.gid_tbl_len = PORT_GIDS,
+		.pkey_tbl_len = PORT_PKEYS,
+		.lid = lid_of_device(context->device),
+		.sm_lid = SUBNET_MANAGER_LID,
+		.state = IBV_PORT_ACTIVE,
+		.max_mtu = PORT_MTU,
+		.active_mtu = PORT_MTU,
+		.max_vl_num = EIGHT_DATA_LANES,
+		.subnet_timeout = 18,
+		.active_width = WIDTH_4X,
+		.active_speed = SPEED_FDR,
+		.phys_state = PHYSICAL_LINK_UP,
+		.link_layer = IBV_LINK_LAYER_INFINIBAND,
+	};
+	return 0;
+}

@@ -1,0 +1,166 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Completion channels and asynchronous event queues. */
+#include "softhca/driver/events.h"
+
+#include <fcntl.h>
+#include <rdma/ib_user_verbs.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#define ROUNDS_SERVED 8
+
+struct event {
+	struct list_node node;
+	struct event_source *source;
+	uint32_t type;
+};
+
+static struct event_queue *queue_of(struct file *file)
+{
+	return container_of(file, struct event_queue, file);
+}
+
+/* Raw system calls, since read() and write() are cancellation points. */
+static void count_event(const struct event_queue *queue, long call)
+{
+	uint64_t one = 1;
+
+	syscall(call, queue->file.fd, &one, sizeof(one));
+}
+
+void event_raise(struct event_source *source, uint32_t type)
+{
+	struct event_queue *queue = source->queue;
+	struct event *event;
+
+	if (!queue || queue->closed)
+		return;
+	/* The kernel, too, can only drop an event that it has no memory for. */
+	event = malloc(sizeof(*event));
+	if (!event)
+		return;
+	event->source = source;
+	event->type = type;
+	source->queued++;
+	list_append(&queue->events, &event->node);
+	count_event(queue, SYS_write);
+	waitpoint_signal(queue->file.engine, &queue->waitpoint);
+}
+
+static void remove_event(struct event_queue *queue, struct event *event)
+{
+	event->source->queued--;
+	list_remove(&event->node);
+	free(event);
+	/* The count is above zero, so this does not block. */
+	count_event(queue, SYS_read);
+}
+
+void events_withdraw(struct event_source *source)
+{
+	if (source->queued)
+		list_for_each_safe(struct event, event, &source->queue->events, node)
+			if (event->source == source)
+				remove_event(source->queue, event);
+}
+
+static int await_event(struct event_queue *queue)
+{
+	int err = 0;
+
+	if (!list_empty(&queue->events))
+		return 0;
+	if (fcntl(queue->file.fd, F_GETFL) & O_NONBLOCK)
+		return refuse(EAGAIN, "no event is waiting, and the descriptor is O_NONBLOCK");
+	/* One that keeps being woken for other CQs' traffic leaves that to the engine's thread. */
+	for (int round = 0; !err && list_empty(&queue->events); round++)
+		err = waitpoint_wait(queue->file.engine, &queue->waitpoint,
+				     queue->kind == EVENT_COMPLETION && round < ROUNDS_SERVED);
+	if (list_empty(&queue->events))
+		return refuse(-err, "a signal came before an event");
+	return 0;
+}
+
+static int read_event(struct file *file, void *buffer, size_t length)
+{
+	struct event_queue *queue = queue_of(file);
+	/* A completion event is the first word of this. */
+	struct ib_uverbs_async_event_desc record = { 0 };
+	size_t size = queue->kind == EVENT_ASYNC ? sizeof(record) :
+						   sizeof(struct ib_uverbs_comp_event_desc);
+	int err;
+
+	if (length < size)
+		return refuse(EINVAL, "the buffer has %zu bytes; an event has %zu", length, size);
+	engine_enter(file->engine);
+	err = await_event(queue);
+	if (!err) {
+		struct event *event = list_first(&queue->events, struct event, node);
+
+		record.element = event->source->user_handle;
+		record.event_type = event->type;
+		event->source->reported++;
+		remove_event(queue, event);
+		memcpy(buffer, &record, size);
+	}
+	engine_leave(file->engine);
+	return err;
+}
+
+static void close_queue(struct file *file)
+{
+	struct event_queue *queue = queue_of(file);
+
+	list_for_each_safe(struct event, event, &queue->events, node)
+		remove_event(queue, event);
+	queue->closed = true;
+}
+
+static void free_queue(struct file *file)
+{
+	free(queue_of(file));
+}
+
+static const struct file_kind event_queue_kind = {
+	.read_event = read_event,
+	.close = close_queue,
+	.free = free_queue,
+};
+
+int event_queue_create(enum event_kind kind, struct event_queue **created)
+{
+	struct event_queue *queue = calloc(1, sizeof(*queue));
+	int fd, err;
+
+	if (!queue)
+		return refuse(ENOMEM, "no memory for an event queue");
+	queue->kind = kind;
+	list_init(&queue->events);
+	fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
+	if (fd < 0)
+		err = refuse(errno, "cannot make a descriptor for events: %m");
+	else
+		err = file_install(&queue->file, &event_queue_kind, fd);
+	if (err)
+		free(queue);
+	else
+		*created = queue;
+	return err;
+}
+
+int completion_channel_get(int fd, struct event_queue **queue)
+{
+	struct file *file;
+	int err = file_get(fd, &file);
+
+	if (err)
+		return err;
+	if (file->kind != &event_queue_kind || queue_of(file)->kind != EVENT_COMPLETION) {
+		file_put(file);
+		return refuse(EBADF, "descriptor %d is not a completion channel", fd);
+	}
+	*queue = queue_of(file);
+	return 0;
+}

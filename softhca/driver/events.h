@@ -1,0 +1,39 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Completion channels and asynchronous event queues. */
+#ifndef SOFTHCA_DRIVER_EVENTS_H
+#define SOFTHCA_DRIVER_EVENTS_H
+
+#include "softhca/driver/process.h"
+#include "softhca/engine/wait.h"
+
+enum event_kind {
+	EVENT_COMPLETION,
+	EVENT_ASYNC
+};
+
+/* Its descriptor is an eventfd that counts the queued events, so poll and epoll just work. */
+struct event_queue {
+	struct file file;
+	enum event_kind kind;
+	struct list_node events;
+	struct waitpoint waitpoint;
+	bool closed;
+};
+
+/* One object's stream of events into one queue. */
+struct event_source {
+	struct event_queue *queue; /* may be NULL */
+	uint64_t user_handle;
+	uint32_t queued;
+	uint32_t reported; /* the library waits until this many are acknowledged */
+};
+
+/* All under the engine's lock. */
+int event_queue_create(enum event_kind kind, struct event_queue **queue);
+/* Takes a reference. */
+int completion_channel_get(int fd, struct event_queue **queue);
+void event_raise(struct event_source *source, uint32_t type);
+/* Takes back what has not been read. */
+void events_withdraw(struct event_source *source);
+
+#endif

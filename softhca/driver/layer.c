@@ -1,0 +1,154 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/*
+ * A doorbell in plain memory wakes nobody, so these wrappers run the engine around the provider's
+ * calls. They tell it only which queue to look at; it reads the work from the rings.
+ */
+#include "softhca/driver/layer.h"
+
+#include "softhca/driver/objects.h"
+
+static struct context *context_of(struct ibv_context *context)
+{
+	return container_of(verbena_layer_of(context, VERBENA_LAYER_DEVICE), struct context, layer);
+}
+
+/* Needs no lock: the entry was set before the application had the CQ. */
+static struct cq_object *cq_of(const struct context *context, uint32_t handle)
+{
+	return sparse_get(&context->handles, handle);
+}
+
+static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	struct context *context = context_of(qp->context);
+	int err = context->layer.below.post_send(qp, wr, bad_wr);
+
+	engine_posted_sends(context->file.engine, qp->qp_num);
+	return err;
+}
+
+static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct context *context = context_of(qp->context);
+	int err = context->layer.below.post_recv(qp, wr, bad_wr);
+
+	engine_posted_receives(context->file.engine, qp->qp_num);
+	return err;
+}
+
+static COLD void explain(struct engine *engine, uint32_t qpn, enum ibv_wc_status status)
+{
+	const struct qp *qp;
+
+	if (!engine_enter(engine))
+		return;
+	qp = qp_find(engine, qpn);
+	if (qp && qp->reason)
+		verbena_set_why("QP %#x%s: %s", qpn,
+				status == IBV_WC_WR_FLUSH_ERR ? " flushed the request" : "",
+				qp->reason);
+	engine_leave(engine);
+}
+
+/* The first failure, unless all of them are flushes. */
+static void explain_batch(struct engine *engine, const struct ibv_wc *wc, int count)
+{
+	const struct ibv_wc *chosen = NULL;
+
+	for (const struct ibv_wc *end = wc + count; wc < end; wc++)
+		if (wc->status && (!chosen || chosen->status == IBV_WC_WR_FLUSH_ERR))
+			chosen = wc;
+	if (chosen)
+		explain(engine, chosen->qp_num, chosen->status);
+}
+
+/* The engine runs only for an empty CQ, so a consumer that lags holds its senders back. */
+static int poll_cq(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
+{
+	struct context *context = context_of(cq->context);
+	struct engine *engine = context->file.engine;
+	int count = context->layer.below.poll_cq(cq, entries, wc);
+
+	if (!count && engine_poll(engine))
+		count = context->layer.below.poll_cq(cq, entries, wc);
+	if (count > 0 && unlikely(atomic_load_explicit(&engine->has_blamed, memory_order_relaxed)))
+		explain_batch(engine, wc, count);
+	return count;
+}
+
+static int explain_current(struct context *context, struct ibv_cq_ex *cq, int err)
+{
+	if (!err && unlikely(cq->status))
+		explain(context->file.engine, cq->read_qp_num(cq), cq->status);
+	return err;
+}
+
+static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
+{
+	struct context *context = context_of(cq->context);
+	const struct cq_object *object = cq_of(context, cq->handle);
+	int err = object->start_poll(cq, attr);
+
+	if (err == ENOENT && engine_poll(context->file.engine))
+		err = object->start_poll(cq, attr);
+	return explain_current(context, cq, err);
+}
+
+static int next_poll(struct ibv_cq_ex *cq)
+{
+	struct context *context = context_of(cq->context);
+
+	return explain_current(context, cq, cq_of(context, cq->handle)->next_poll(cq));
+}
+
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *verbs_context,
+				      struct ibv_cq_init_attr_ex *attr)
+{
+	struct context *context = context_of(verbs_context);
+	struct ibv_cq_init_attr_ex wider = *attr;
+	struct cq_object *object;
+	struct ibv_cq_ex *cq;
+
+	/* For explain_current(). */
+	wider.wc_flags |= IBV_WC_EX_WITH_QP_NUM;
+	cq = context->layer.below.create_cq_ex(verbs_context, &wider);
+	if (!cq)
+		return NULL;
+	object = cq_of(context, cq->handle);
+	object->start_poll = cq->start_poll;
+	object->next_poll = cq->next_poll;
+	cq->start_poll = start_poll;
+	cq->next_poll = next_poll;
+	return cq;
+}
+
+static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
+{
+	struct context *context = context_of(cq->context);
+	struct engine *engine = context->file.engine;
+	/* Locked first, or the engine could find the arm word by itself and we would arm twice. */
+	bool entered = engine_enter(engine);
+	int err = context->layer.below.req_notify_cq(cq, solicited_only);
+
+	if (!entered)
+		return err;
+	if (!err) {
+		cq_arm(&cq_of(context, cq->handle)->cq);
+		engine_listen(engine);
+	}
+	engine_leave(engine);
+	return err;
+}
+
+void layer_attach(struct context *context, struct ibv_context *verbs_context)
+{
+	static const struct verbs_context_ops wrappers = {
+		.post_send = post_send,
+		.post_recv = post_recv,
+		.poll_cq = poll_cq,
+		.req_notify_cq = req_notify_cq,
+		.create_cq_ex = create_cq_ex,
+	};
+
+	verbena_layer_attach(verbs_context, VERBENA_LAYER_DEVICE, &context->layer, &wrappers);
+}

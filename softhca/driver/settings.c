@@ -1,0 +1,80 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the environment asks of the software device. */
+#include "softhca/driver/settings.h"
+
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "softhca/engine/port.h"
+#include "util/number.h"
+#include "util/reason.h"
+
+/* An empty variable counts as unset. */
+static const char *variable(const char *name)
+{
+	const char *value = secure_getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+/* Leaves @value alone if the variable is unset. The choices go from @least to @most by @step. */
+static int read_choice(const char *name, unsigned int least, unsigned int most, unsigned int step,
+		       unsigned int *value)
+{
+	const char *text = variable(name);
+	unsigned long long number;
+
+	if (!text)
+		return 0;
+	if (!parse_number(text, 10, least, most, &number) || (number - least) % step)
+		return refuse(EINVAL, "%s is \"%.40s\"; it can be %u %s %u", name, text, least,
+			      least + step == most ? "or" : "to", most);
+	*value = number;
+	return 0;
+}
+
+static int read_place(struct settings *settings)
+{
+	const char *name = variable("VERBENA_FABRIC");
+	const char *directory = variable("VERBENA_FABRIC_DIR");
+	size_t length = directory ? strlen(directory) : 0;
+
+	if (!name || !is_fabric_name(name))
+		return refuse(EINVAL, "VERBENA_FABRIC is \"%.80s\"; it takes " FABRIC_NAME_RULE,
+			      name ? name : "");
+	snprintf(settings->fabric, sizeof(settings->fabric), "%s", name);
+	if (!directory) {
+		snprintf(settings->directory, sizeof(settings->directory), "/dev/shm/verbena-%u",
+			 geteuid());
+		return 0;
+	}
+	if (directory[0] != '/' || length > MAX_DIRECTORY_LENGTH)
+		return refuse(
+			EINVAL,
+			"VERBENA_FABRIC_DIR is \"%.80s\"; it takes an absolute path of up to %d bytes",
+			directory, MAX_DIRECTORY_LENGTH);
+	/* A final slash would make the kernel follow a symbolic link. */
+	while (length > 1 && directory[length - 1] == '/')
+		length--;
+	snprintf(settings->directory, sizeof(settings->directory), "%.*s", (int)length, directory);
+	return 0;
+}
+
+int settings_read(struct settings *settings)
+{
+	unsigned int direct = 1;
+	int err;
+
+	settings->devices = 1;
+	settings->cqe_size = 64;
+	err = read_place(settings);
+	if (!err)
+		err = read_choice("VERBENA_DEVICES", 1, MAX_DEVICES, 1, &settings->devices);
+	if (!err)
+		err = read_choice("VERBENA_CQE_SIZE", 32, 64, 32, &settings->cqe_size);
+	if (!err)
+		err = read_choice("VERBENA_DIRECT", 0, 1, 1, &direct);
+	settings->direct = direct;
+	return err;
+}

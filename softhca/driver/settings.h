@@ -1,0 +1,23 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the environment asks of the software device. */
+#ifndef SOFTHCA_DRIVER_SETTINGS_H
+#define SOFTHCA_DRIVER_SETTINGS_H
+
+#include <stdbool.h>
+
+#include "util/fabric_name.h"
+
+/* With the longest name, a device's path must fit the 256 bytes of ibv_device.dev_path. */
+#define MAX_DIRECTORY_LENGTH 140
+
+struct settings {
+	char directory[MAX_DIRECTORY_LENGTH + 1];
+	char fabric[FABRIC_NAME_MAX + 1];
+	unsigned int devices;
+	unsigned int cqe_size;
+	bool direct;
+};
+
+int settings_read(struct settings *settings);
+
+#endif

@@ -1,0 +1,11 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The folder that stands for /sys. */
+#ifndef SOFTHCA_DRIVER_SYSFS_H
+#define SOFTHCA_DRIVER_SYSFS_H
+
+#include <stddef.h>
+
+/* Makes the tree for @devices devices in the fabric's directory, unless it is there already. */
+int sysfs_provide(const char *fabric_path, unsigned int devices, char *root, size_t root_size);
+
+#endif
