@@ -34,7 +34,7 @@ int ibv_cmd_create_ah(struct ibv_pd *pd, struct ibv_ah *ah, struct ibv_ah_attr *
 	pack_address(&request.attr, attr);
 	err = cmd_execute(pd->context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	ah->context = pd->context;
 	ah->handle = reply.ah_handle;
 	return 0;

@@ -113,5 +113,5 @@ int execute_ioctl(struct ibv_context *context, struct ibv_command_buffer *cmd)
 		verbena_set_why(
 			"this device lacks method %#x of object %#x, or a mandatory attribute of it",
 			cmd->hdr.method_id, cmd->hdr.object_id);
-	return cmd_result(err);
+	return as_errno(err);
 }

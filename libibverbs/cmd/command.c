@@ -44,7 +44,7 @@ int cmd_destroy(struct ibv_context *context, uint32_t number, struct span reques
 {
 	struct command command = { .number = number, .request = request, .reply = reply };
 
-	return cmd_result(destroyed(cmd_execute(context, &command)));
+	return as_errno(destroyed(cmd_execute(context, &command)));
 }
 
 void cmd_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acknowledged,

@@ -8,8 +8,8 @@
 #ifndef LIBIBVERBS_CMD_COMMAND_H
 #define LIBIBVERBS_CMD_COMMAND_H
 
+#include "libibverbs/boundary.h"
 #include "libibverbs/cmd/core.h"
-#include "util/reason.h"
 
 /* The number of an extended command, as it is sent. */
 #define EXTENDED(number) (IB_USER_VERBS_CMD_FLAG_EXTENDED | (number))
@@ -98,14 +98,6 @@ static inline int check_byte(const char *name, unsigned int value)
 	if (value > UINT8_MAX)
 		return refuse(EINVAL, "%s is %u, which is not one of its values", name, value);
 	return 0;
-}
-
-/* From the negative errno used inside to the convention of the ibv_cmd_*() exports. */
-static inline int cmd_result(int err)
-{
-	if (err)
-		errno = -err;
-	return -err;
 }
 
 #endif

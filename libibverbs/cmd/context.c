@@ -33,7 +33,7 @@ int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *c
 	int err = cmd_execute(&context->context, &command);
 
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	context->context.async_fd = (int)reply.async_fd;
 	context->context.num_comp_vectors = (int)reply.num_comp_vectors;
 	return 0;
@@ -48,7 +48,7 @@ int ibv_cmd_query_context(struct ibv_context *ctx, struct ibv_command_buffer *dr
 		   SPAN(ctx->num_comp_vectors));
 	method_out(&method, UVERBS_ATTR_QUERY_CONTEXT_CORE_SUPPORT,
 		   SPAN(verbs_device_of(ctx->device)->core_support));
-	return cmd_result(method_run(ctx, &method));
+	return as_errno(method_run(ctx, &method));
 }
 
 int cmd_alloc_async_fd(struct ibv_context *context)

@@ -10,12 +10,12 @@ int ibv_cmd_create_counters(struct ibv_context *context, struct ibv_counters_ini
 	int err = check_bits(EOPNOTSUPP, "comp_mask", init_attr->comp_mask, 0);
 
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	method_start(&method, METHOD_CREATE_COUNTERS, link);
 	handle = method_new_object(&method, UVERBS_ATTR_CREATE_COUNTERS_HANDLE);
 	err = method_run(context, &method);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	vcounters->counters.context = context;
 	vcounters->handle = handle->data;
 	return 0;
@@ -31,11 +31,11 @@ int ibv_cmd_read_counters(struct verbs_counters *vcounters, uint64_t *counters_v
 	method_out(&method, UVERBS_ATTR_READ_COUNTERS_BUFF,
 		   (struct span){ counters_value, ncounters * sizeof(*counters_value) });
 	method_u32(&method, UVERBS_ATTR_READ_COUNTERS_FLAGS, flags);
-	return cmd_result(method_run(vcounters->counters.context, &method));
+	return as_errno(method_run(vcounters->counters.context, &method));
 }
 
 int ibv_cmd_destroy_counters(struct verbs_counters *vcounters)
 {
-	return cmd_result(method_destroy(vcounters->counters.context, METHOD_DESTROY_COUNTERS,
-					 UVERBS_ATTR_DESTROY_COUNTERS_HANDLE, vcounters->handle));
+	return as_errno(method_destroy(vcounters->counters.context, METHOD_DESTROY_COUNTERS,
+				       UVERBS_ATTR_DESTROY_COUNTERS_HANDLE, vcounters->handle));
 }

@@ -82,7 +82,7 @@ int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_chan
 		.request.comp_channel = channel ? channel->fd : -1,
 	};
 
-	return cmd_result(create_cq(context, cq, &creation, 0));
+	return as_errno(create_cq(context, cq, &creation, 0));
 }
 
 /* The other flags and fields concern only the provider. */
@@ -120,7 +120,7 @@ int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_a
 			 IBV_CQ_INIT_ATTR_MASK_FLAGS | IBV_CQ_INIT_ATTR_MASK_PD);
 	if (!err)
 		err = create_cq(context, &cq->cq, &creation, vital_flags);
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 int ibv_cmd_resize_cq(struct ibv_cq *cq, int cqe, struct ibv_resize_cq *cmd, size_t cmd_size,
@@ -139,7 +139,7 @@ int ibv_cmd_resize_cq(struct ibv_cq *cq, int cqe, struct ibv_resize_cq *cmd, siz
 
 	if (!err)
 		cq->cqe = (int)reply.cqe;
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 int ibv_cmd_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr, struct ibv_modify_cq *cmd,
@@ -160,7 +160,7 @@ int ibv_cmd_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr, struct
 
 	if (!err)
 		err = cmd_execute(cq->context, &command);
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 int ibv_cmd_req_notify_cq(struct ibv_cq *cq, int solicited_only)
@@ -174,7 +174,7 @@ int ibv_cmd_req_notify_cq(struct ibv_cq *cq, int solicited_only)
 		.request = SPAN(request),
 	};
 
-	return cmd_result(cmd_execute(cq->context, &command));
+	return as_errno(cmd_execute(cq->context, &command));
 }
 
 static void unpack_completion(struct ibv_wc *wc, const struct ib_uverbs_wc *from)

@@ -147,7 +147,7 @@ int ibv_cmd_query_device_any(struct ibv_context *context,
 	int err = check_query(input, attr_size);
 
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	if (resp)
 		memset(resp, 0, *resp_size);
 
@@ -156,7 +156,7 @@ int ibv_cmd_query_device_any(struct ibv_context *context,
 	if (lacks_extended_query(err))
 		err = query_plain(context, &reply, provider);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	if (resp)
 		*resp_size = min(*resp_size, reply.response_length);
 

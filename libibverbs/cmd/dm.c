@@ -15,7 +15,7 @@ int ibv_cmd_alloc_dm(struct ibv_context *ctx, const struct ibv_alloc_dm_attr *dm
 	method_u32(&method, UVERBS_ATTR_ALLOC_DM_ALIGNMENT, dm_attr->log_align_req);
 	err = method_run(ctx, &method);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	dm->dm.context = ctx;
 	dm->dm.comp_mask = IBV_DM_MASK_HANDLE;
 	dm->dm.handle = handle->data;
@@ -25,6 +25,6 @@ int ibv_cmd_alloc_dm(struct ibv_context *ctx, const struct ibv_alloc_dm_attr *dm
 
 int ibv_cmd_free_dm(struct verbs_dm *dm)
 {
-	return cmd_result(method_destroy(dm->dm.context, METHOD_FREE_DM, UVERBS_ATTR_FREE_DM_HANDLE,
-					 dm->handle));
+	return as_errno(method_destroy(dm->dm.context, METHOD_FREE_DM, UVERBS_ATTR_FREE_DM_HANDLE,
+				       dm->handle));
 }

@@ -36,14 +36,14 @@ int ibv_cmd_create_flow(struct ibv_qp *qp, struct ibv_flow *flow_id,
 
 	request = calloc(1, sizeof(*request) + flow_attr->num_of_specs * FLOW_SPEC_MAX);
 	if (!request)
-		return cmd_result(refuse(ENOMEM, "no memory for a flow of %u specs",
-					 flow_attr->num_of_specs));
+		return as_errno(refuse(ENOMEM, "no memory for a flow of %u specs",
+				       flow_attr->num_of_specs));
 	size = pack_flow(request, qp, flow_attr);
 	command.request = (struct span){ request, size };
 	err = size < 0 ? size : cmd_execute(qp->context, &command);
 	free(request);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	flow_id->context = qp->context;
 	flow_id->handle = reply.flow_handle;

@@ -46,7 +46,7 @@ int ibv_cmd_create_flow_action_esp(struct ibv_context *ctx, struct ibv_flow_acti
 	handle = method_new_object(&method, UVERBS_ATTR_CREATE_FLOW_ACTION_ESP_HANDLE);
 	err = run_with_esp(ctx, &method, attr);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	flow_action->action.context = ctx;
 	flow_action->handle = handle->data;
 	flow_action->type = IBV_FLOW_ACTION_ESP;
@@ -61,11 +61,11 @@ int ibv_cmd_modify_flow_action_esp(struct verbs_flow_action *flow_action,
 
 	method_start(&method, METHOD_MODIFY_ESP_ACTION, driver);
 	method_object(&method, UVERBS_ATTR_MODIFY_FLOW_ACTION_ESP_HANDLE, flow_action->handle);
-	return cmd_result(run_with_esp(flow_action->action.context, &method, attr));
+	return as_errno(run_with_esp(flow_action->action.context, &method, attr));
 }
 
 int ibv_cmd_destroy_flow_action(struct verbs_flow_action *action)
 {
-	return cmd_result(method_destroy(action->action.context, METHOD_DESTROY_FLOW_ACTION,
-					 UVERBS_ATTR_DESTROY_FLOW_ACTION_HANDLE, action->handle));
+	return as_errno(method_destroy(action->action.context, METHOD_DESTROY_FLOW_ACTION,
+				       UVERBS_ATTR_DESTROY_FLOW_ACTION_HANDLE, action->handle));
 }

@@ -49,7 +49,7 @@ int ibv_cmd_create_rwq_ind_table(struct ibv_context *context,
 		err = cmd_execute(context, &command);
 	free(command.request.bytes);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	rwq_ind_table->context = context;
 	rwq_ind_table->ind_tbl_handle = (int)reply.ind_tbl_handle;

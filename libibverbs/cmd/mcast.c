@@ -17,10 +17,10 @@ static int send_membership(struct ibv_qp *qp, uint32_t number, const union ibv_g
 
 int ibv_cmd_attach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	return cmd_result(send_membership(qp, IB_USER_VERBS_CMD_ATTACH_MCAST, gid, lid));
+	return as_errno(send_membership(qp, IB_USER_VERBS_CMD_ATTACH_MCAST, gid, lid));
 }
 
 int ibv_cmd_detach_mcast(struct ibv_qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	return cmd_result(destroyed(send_membership(qp, IB_USER_VERBS_CMD_DETACH_MCAST, gid, lid)));
+	return as_errno(destroyed(send_membership(qp, IB_USER_VERBS_CMD_DETACH_MCAST, gid, lid)));
 }

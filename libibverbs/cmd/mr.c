@@ -54,12 +54,12 @@ int ibv_cmd_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t hca_va
 	int err;
 
 	if ((access & IBV_ACCESS_ON_DEMAND) && length == SIZE_MAX && addr)
-		return cmd_result(refuse(
+		return as_errno(refuse(
 			EINVAL, "addr is %p; a region of the whole address space starts at 0",
 			addr));
 	err = cmd_execute(pd->context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	set_identity(vmr, pd, IBV_MR_TYPE_MR, &reply);
 	set_extent(vmr, addr, length, access);
 	return 0;
@@ -90,13 +90,13 @@ int ibv_cmd_rereg_mr(struct verbs_mr *vmr, uint32_t flags, void *addr, size_t le
 
 	if (flags & IBV_REREG_MR_CHANGE_PD) {
 		if (!pd)
-			return cmd_result(
+			return as_errno(
 				refuse(EINVAL, "IBV_REREG_MR_CHANGE_PD is set, but pd is NULL"));
 		request.pd_handle = pd->handle;
 	}
 	err = cmd_execute(mr->context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	/* The public call updates the rest, once it has moved the fork protection. */
 	mr->lkey = reply.lkey;
 	mr->rkey = reply.rkey;
@@ -131,7 +131,7 @@ int ibv_cmd_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uin
 	method_out(&method, UVERBS_ATTR_REG_DMABUF_MR_RESP_RKEY, SPAN(reply.rkey));
 	err = method_run(pd->context, &method);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	reply.mr_handle = handle->data;
 	set_identity(vmr, pd, IBV_MR_TYPE_DMABUF_MR, &reply);
@@ -148,9 +148,9 @@ int ibv_cmd_reg_dm_mr(struct ibv_pd *pd, struct verbs_dm *dm, uint64_t offset, s
 	int err;
 
 	if (!(access & IBV_ACCESS_ZERO_BASED))
-		return cmd_result(refuse(EINVAL,
-					 "access is %#x; device memory needs IBV_ACCESS_ZERO_BASED",
-					 access));
+		return as_errno(refuse(EINVAL,
+				       "access is %#x; device memory needs IBV_ACCESS_ZERO_BASED",
+				       access));
 
 	method_start(&method, METHOD_REG_DM_MR, link);
 	handle = method_new_object(&method, UVERBS_ATTR_REG_DM_MR_HANDLE);
@@ -163,7 +163,7 @@ int ibv_cmd_reg_dm_mr(struct ibv_pd *pd, struct verbs_dm *dm, uint64_t offset, s
 	method_out(&method, UVERBS_ATTR_REG_DM_MR_RESP_RKEY, SPAN(reply.rkey));
 	err = method_run(pd->context, &method);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	reply.mr_handle = handle->data;
 	set_identity(vmr, pd, IBV_MR_TYPE_MR, &reply);
@@ -185,7 +185,7 @@ int ibv_cmd_query_mr(struct ibv_pd *pd, struct verbs_mr *vmr, uint32_t mr_handle
 	method_out(&method, UVERBS_ATTR_QUERY_MR_RESP_LENGTH, SPAN(length));
 	err = method_run(pd->context, &method);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	set_identity(vmr, pd, IBV_MR_TYPE_IMPORTED_MR, &reply);
 	/* The address is the owner's, and the kernel does not tell the access. */
@@ -204,5 +204,5 @@ int ibv_cmd_advise_mr(struct ibv_pd *pd, enum ib_uverbs_advise_mr_advice advice,
 	method_u32(&method, UVERBS_ATTR_ADVISE_MR_FLAGS, flags);
 	method_in(&method, UVERBS_ATTR_ADVISE_MR_SGE_LIST,
 		  (struct span){ sg_list, num_sge * sizeof(*sg_list) });
-	return cmd_result(method_run(pd->context, &method));
+	return as_errno(method_run(pd->context, &method));
 }

@@ -20,7 +20,7 @@ int ibv_cmd_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type, struct ibv_mw *mw
 	if (!err)
 		err = cmd_execute(pd->context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	mw->context = pd->context;
 	mw->pd = pd;
 	mw->rkey = reply.rkey;

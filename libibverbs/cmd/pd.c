@@ -17,7 +17,7 @@ int ibv_cmd_alloc_pd(struct ibv_context *context, struct ibv_pd *pd, struct ibv_
 	int err = cmd_execute(context, &command);
 
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	pd->context = context;
 	pd->handle = reply.pd_handle;
 	return 0;

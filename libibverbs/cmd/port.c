@@ -57,7 +57,7 @@ int ibv_cmd_query_port(struct ibv_context *context, uint8_t port_num,
 	int err = cmd_execute(context, &command);
 
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	unpack_port(port_attr, &reply.legacy_resp);
 	port_attr->port_cap_flags2 = reply.port_cap_flags2;
 	return 0;

@@ -195,7 +195,7 @@ int ibv_cmd_post_send(struct ibv_qp *ibqp, struct ibv_send_wr *wr, struct ibv_se
 
 	if (err)
 		*bad_wr = rest;
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 static int view_recv(const struct queue *queue, const void *request, struct wr_view *view)
@@ -230,7 +230,7 @@ static int post_receives(struct ibv_context *context, uint32_t number, uint32_t 
 
 	if (err)
 		*bad_wr = rest;
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 int ibv_cmd_post_recv(struct ibv_qp *ibqp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)

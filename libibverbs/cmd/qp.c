@@ -277,7 +277,7 @@ int ibv_cmd_create_qp(struct ibv_pd *pd, struct ibv_qp *qp, struct ibv_qp_init_a
 
 	if (!err)
 		attr->cap = attr_ex.cap;
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 static int create_verbs_qp(struct ibv_context *context, struct verbs_qp *qp,
@@ -288,7 +288,7 @@ static int create_verbs_qp(struct ibv_context *context, struct verbs_qp *qp,
 
 	if (!err)
 		set_xrcd(qp, attr->qp_type == IBV_QPT_XRC_RECV ? verbs_xrcd_of(attr->xrcd) : NULL);
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 /* These two differ only in where the provider's driver data starts. */
@@ -344,7 +344,7 @@ int ibv_cmd_open_qp(struct ibv_context *context, struct verbs_qp *qp, int vqp_sz
 	if (!err)
 		err = cmd_execute(context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	init_qp(&qp->qp, context, &reply);
 	/* As in rdma-core, whether or not IBV_QP_OPEN_ATTR_CONTEXT is set. */

@@ -123,7 +123,7 @@ int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask
 		err = pack_changes(&request, qp, attr, attr_mask);
 	if (!err)
 		err = cmd_execute(qp->context, &command);
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask,
@@ -145,7 +145,7 @@ int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_m
 
 	if (!err)
 		err = cmd_execute(qp->context, &command);
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 static void unpack_attr(struct ibv_qp_attr *attr, const struct ib_uverbs_query_qp_resp *reply)
@@ -198,7 +198,7 @@ int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *qp_attr, int attr_ma
 	if (!err)
 		err = cmd_execute(qp->context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	unpack_attr(qp_attr, &reply);
 	qp_init_attr->qp_context = qp->qp_context;

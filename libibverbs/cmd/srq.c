@@ -100,7 +100,7 @@ int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *srq, struct ibv_srq_in
 	};
 	uint32_t srqn;
 
-	return cmd_result(create_srq(pd, srq, &attr->attr, &request, buffers, &srqn));
+	return as_errno(create_srq(pd, srq, &attr->attr, &request, buffers, &srqn));
 }
 
 static int require(const struct ibv_srq_init_attr_ex *attr, uint32_t bit, bool given,
@@ -165,7 +165,7 @@ int ibv_cmd_create_srq_ex(struct ibv_context *context, struct verbs_srq *srq,
 		err = create_srq(attr_ex->pd, &srq->srq, &attr_ex->attr, &request, buffers,
 				 &srq->srq_num);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	srq->srq.srq_context = attr_ex->srq_context;
 	srq->srq.events_completed = 0;
@@ -192,7 +192,7 @@ int ibv_cmd_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, int s
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
 	};
 
-	return cmd_result(cmd_execute(srq->context, &command));
+	return as_errno(cmd_execute(srq->context, &command));
 }
 
 int ibv_cmd_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, struct ibv_query_srq *cmd,
@@ -209,7 +209,7 @@ int ibv_cmd_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, struct
 	int err = cmd_execute(srq->context, &command);
 
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	srq_attr->max_wr = reply.max_wr;
 	srq_attr->max_sge = reply.max_sge;
 	srq_attr->srq_limit = reply.srq_limit;

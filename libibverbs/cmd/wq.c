@@ -70,7 +70,7 @@ int ibv_cmd_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *wq_i
 	if (!err)
 		err = cmd_execute(context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 
 	wq->context = context;
 	wq->pd = wq_init_attr->pd;
@@ -117,7 +117,7 @@ int ibv_cmd_modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr, struct ibv_mo
 		err = cmd_execute(wq->context, &command);
 	if (!err && (attr->attr_mask & IBV_WQ_ATTR_STATE))
 		wq->state = attr->wq_state;
-	return cmd_result(err);
+	return as_errno(err);
 }
 
 int ibv_cmd_destroy_wq(struct ibv_wq *wq)

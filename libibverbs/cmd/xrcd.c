@@ -37,7 +37,7 @@ int ibv_cmd_open_xrcd(struct ibv_context *context, struct verbs_xrcd *xrcd, int 
 	if (!err)
 		err = cmd_execute(context, &command);
 	if (err)
-		return cmd_result(err);
+		return as_errno(err);
 	xrcd->xrcd.context = context;
 	xrcd->comp_mask = VERBS_XRCD_HANDLE;
 	xrcd->handle = reply.xrcd_handle;

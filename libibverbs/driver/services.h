@@ -3,10 +3,9 @@
 #ifndef LIBIBVERBS_DRIVER_SERVICES_H
 #define LIBIBVERBS_DRIVER_SERVICES_H
 
-#include "libibverbs/driver/device.h"
+#include <infiniband/marshall.h>
 
-struct ib_user_path_rec;
-struct ibv_sa_path_rec;
+#include "libibverbs/driver/device.h"
 
 enum verbs_log_level {
 	VERBS_LOG_LEVEL_NONE = 0,
@@ -40,10 +39,5 @@ int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned i
 /* Keep memory that the device uses out of child processes. Calls nest. */
 int ibv_dontfork_range(void *base, size_t size);
 int ibv_dofork_range(void *base, size_t size);
-
-void ibv_copy_ah_attr_from_kern(struct ibv_ah_attr *dst, struct ib_uverbs_ah_attr *src);
-void ibv_copy_qp_attr_from_kern(struct ibv_qp_attr *dst, struct ib_uverbs_qp_attr *src);
-void ibv_copy_path_rec_from_kern(struct ibv_sa_path_rec *dst, struct ib_user_path_rec *src);
-void ibv_copy_path_rec_to_kern(struct ib_user_path_rec *dst, struct ibv_sa_path_rec *src);
 
 #endif
