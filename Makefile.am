@@ -27,6 +27,7 @@ UNINSTALL_HOOKS =
 include util/Makefile.inc
 include include/Makefile.inc
 include libibverbs/Makefile.inc
+include librdmacm/Makefile.inc
 include providers/mlx4/Makefile.inc
 include softhca/Makefile.inc
 include tools/Makefile.inc

@@ -60,5 +60,6 @@ AC_SUBST([SANITIZERS], [$with_sanitizers])
 
 AC_CONFIG_FILES([Makefile])
 AC_CONFIG_FILES([libibverbs/libibverbs.pc])
+AC_CONFIG_FILES([librdmacm/librdmacm.pc])
 AC_CONFIG_FILES([providers/mlx4/libmlx4.pc])
 AC_OUTPUT
