@@ -12,7 +12,7 @@
 
 static struct pingpong pp;
 static struct verbs_context real;
-static uint8_t device_memory[1 << 16];
+static _Alignas(1 << 16) uint8_t device_memory[1 << 16];
 
 static int query_device(struct ibv_context *context, const struct ibv_query_device_ex_input *input,
 			struct ibv_device_attr_ex *attr, size_t size)
