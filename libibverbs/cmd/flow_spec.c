@@ -53,8 +53,7 @@ static int check_size(const struct spec *spec, size_t least)
 	return 0;
 }
 
-/* The size of a spec whose layout is fixed only leads to the next, so the last may leave it unset.
- */
+/* The size of a spec with a fixed layout only leads to the next, so the last need not set it. */
 static int check_step(const struct spec *spec, size_t least)
 {
 	return spec->last ? 0 : check_size(spec, least);

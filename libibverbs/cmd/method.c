@@ -113,8 +113,7 @@ static int attempt(struct ibv_context *context, struct method *method, bool reme
 	uint64_t bit = UINT64_C(1) << method->id;
 	int err;
 
-	/* Methods came long after ABI 6. The bits are only hints, so their order does not matter.
-	 */
+	/* Older ABIs predate methods. The bits are only hints, so they need no ordering. */
 	if (state->uverbs_abi < UVERBS_ABI_NEWEST ||
 	    (atomic_load_explicit(&state->missing_methods, memory_order_relaxed) & bit))
 		return -EPROTONOSUPPORT;

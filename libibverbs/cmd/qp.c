@@ -145,8 +145,7 @@ static void add_parts(struct method *method, const struct qp_parts *parts)
 			      parts->ind_table->ind_tbl_handle);
 }
 
-/* The method has an attribute for the source QPN in place of a flag, and the reverse for signals.
- */
+/* In the method, SOURCE_QPN is an attribute and not a flag, and sq_sig_all is a flag. */
 static void add_flags(struct method *method, const struct ib_uverbs_ex_create_qp *request)
 {
 	uint32_t flags = request->create_flags & ~IBV_QP_CREATE_SOURCE_QPN;

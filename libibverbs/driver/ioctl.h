@@ -19,8 +19,7 @@ struct ibv_command_buffer {
 	struct ib_uverbs_attr *next_attr;
 	struct ib_uverbs_attr *last_attr;
 
-	/* Where the driver data is among the attributes. Input is held by pointer, however short.
-	 */
+	/* Which attributes are the driver data. The input is by pointer, however short. */
 	uint8_t uhw_in_idx;
 	uint8_t uhw_out_idx;
 	uint8_t uhw_in_headroom_dwords;
@@ -36,8 +35,7 @@ struct ibv_command_buffer {
 _Static_assert(sizeof(struct ibv_command_buffer) == 56, "provider ABI 34");
 _Static_assert(offsetof(struct ibv_command_buffer, hdr) == 32, "provider ABI 34");
 
-/* How many attributes a head needs room for: @num_attrs of its own, and those of the chain @link.
- */
+/* The room that a head needs: for @num_attrs attributes of its own, and the chain @link. */
 unsigned int __ioctl_final_num_attrs(unsigned int num_attrs, struct ibv_command_buffer *link);
 
 /* Runs the method that @cmd heads. Returns 0, or a positive errno which it also stores in errno. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* no_ioctl COMMAND...: runs COMMAND as on a kernel from before the RDMA ioctl, which gave ENOTTY.
- */
+/* no_ioctl COMMAND...: runs it as on a kernel without the RDMA ioctl, which gives ENOTTY. */
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The layouts of uverbs ABI 3 to 5. No such kernel can be run, so these bytes are the only check.
- */
+/* The layouts of uverbs ABI 3 to 5. No such kernel can be run, so this is their only check. */
 #include "tests/commands/recorder.h"
 
 /* Creates an SRQ of 6 by 2, and expects @granted and the driver's reply. */

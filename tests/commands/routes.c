@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Falling back from ioctl to write(), providers' buffers and chains, and the reasons for failures.
- */
+/* Fallbacks from ioctl to write(), providers' buffers and chains, and reasons for failures. */
 #include <sys/resource.h>
 
 #include "tests/commands/recorder.h"
