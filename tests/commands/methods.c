@@ -82,6 +82,7 @@ static void a_gid_table_too_long_for_an_attribute_is_left_to_sysfs(void **state)
 
 static void a_cq_is_created(void **state)
 {
+	PROVIDER_BUFFERS(ibv_create_cq_ex, ib_uverbs_ex_create_cq_resp);
 	struct ibv_comp_channel channel = { .fd = 7 };
 	struct ibv_cq_init_attr_ex attr = { .cqe = 10,
 					    .channel = &channel,
@@ -91,8 +92,9 @@ static void a_cq_is_created(void **state)
 	struct verbs_cq cq;
 
 	will_output(A(CREATE_CQ_RESP_CQE), WORDS(15));
-	assert_int_equal(ibv_cmd_create_cq_ex(the.context, &attr, &cq, NULL, 0, NULL, 0, 0), 0);
-	assert_method(CQ, CQ_CREATE, 7);
+	assert_int_equal(ibv_cmd_create_cq_ex(the.context, &attr, &cq, CMD, RESP, 0), 0);
+	assert_method(CQ, CQ_CREATE, 9);
+	assert_input(A(UHW_IN), DRIVER_WORDS);
 	assert_input(A(CREATE_CQ_CQE), 10);
 	assert_input(A(CREATE_CQ_USER_HANDLE), ADDRESS(&cq));
 	assert_object(A(CREATE_CQ_COMP_CHANNEL), 7);
@@ -104,6 +106,7 @@ static void a_cq_is_created(void **state)
 
 static void a_qp_is_created(void **state)
 {
+	PROVIDER_BUFFERS(ibv_create_qp_ex, ib_uverbs_ex_create_qp_resp);
 	struct ibv_qp_init_attr_ex attr = { NULL,
 					    &the.cq,
 					    &the.other_cq,
@@ -120,8 +123,9 @@ static void a_qp_is_created(void **state)
 	will_read(A(CREATE_QP_CAP));
 	will_output(A(CREATE_QP_RESP_CAP), WORDS(19, 18, 17, 16, 15));
 	will_output(A(CREATE_QP_RESP_QP_NUM), WORDS(0x48));
-	assert_int_equal(ibv_cmd_create_qp_ex2(the.context, &qp, &attr, NULL, 0, NULL, 0), 0);
-	assert_method(QP, QP_CREATE, 12);
+	assert_int_equal(ibv_cmd_create_qp_ex2(the.context, &qp, &attr, CMD, RESP), 0);
+	assert_method(QP, QP_CREATE, 14);
+	assert_input(A(UHW_IN), DRIVER_WORDS);
 	assert_object(A(CREATE_QP_PD_HANDLE), PD);
 	assert_object(A(CREATE_QP_SEND_CQ_HANDLE), CQ);
 	assert_object(A(CREATE_QP_RECV_CQ_HANDLE), OTHER_CQ);
@@ -153,6 +157,7 @@ static void an_xrc_receive_qp_names_only_its_domain(void **state)
 
 static void an_xrc_srq_is_created(void **state)
 {
+	PROVIDER_BUFFERS(ibv_create_xsrq, ib_uverbs_create_srq_resp);
 	struct ibv_srq_init_attr_ex attr = { NULL,    { 6, 2, 1 },    15,      IBV_SRQT_XRC,
 					     &the.pd, &the.xrcd.xrcd, &the.cq, { 0 } };
 	struct verbs_srq srq;
@@ -160,8 +165,9 @@ static void an_xrc_srq_is_created(void **state)
 	will_output(A(CREATE_SRQ_RESP_MAX_WR), WORDS(7));
 	will_output(A(CREATE_SRQ_RESP_MAX_SGE), WORDS(3));
 	will_output(A(CREATE_SRQ_RESP_SRQ_NUM), WORDS(0x900));
-	assert_int_equal(ibv_cmd_create_srq_ex(the.context, &srq, &attr, NULL, 0, NULL, 0), 0);
-	assert_method(SRQ, SRQ_CREATE, 12);
+	assert_int_equal(ibv_cmd_create_srq_ex(the.context, &srq, &attr, CMD, RESP), 0);
+	assert_method(SRQ, SRQ_CREATE, 14);
+	assert_input(A(UHW_IN), DRIVER_WORDS);
 	assert_object(A(CREATE_SRQ_PD_HANDLE), PD);
 	assert_object(A(CREATE_SRQ_XRCD_HANDLE), XRCD);
 	assert_object(A(CREATE_SRQ_CQ_HANDLE), CQ);
@@ -177,14 +183,16 @@ static void an_xrc_srq_is_created(void **state)
 
 static void a_work_queue_is_created(void **state)
 {
+	PROVIDER_BUFFERS(ibv_create_wq, ib_uverbs_ex_create_wq_resp);
 	struct ibv_wq_init_attr init = { NULL, IBV_WQT_RQ, 5, 1, &the.pd, &the.cq, 1, 3 };
 	struct ibv_wq wq;
 
 	will_output(A(CREATE_WQ_RESP_MAX_WR), WORDS(8));
 	will_output(A(CREATE_WQ_RESP_MAX_SGE), WORDS(2));
 	will_output(A(CREATE_WQ_RESP_WQ_NUM), WORDS(0x700));
-	assert_int_equal(ibv_cmd_create_wq(the.context, &init, &wq, NULL, 0, NULL, 0), 0);
-	assert_method(WQ, WQ_CREATE, 11);
+	assert_int_equal(ibv_cmd_create_wq(the.context, &init, &wq, CMD, RESP), 0);
+	assert_method(WQ, WQ_CREATE, 13);
+	assert_input(A(UHW_IN), DRIVER_WORDS);
 	assert_object(A(CREATE_WQ_PD_HANDLE), PD);
 	assert_object(A(CREATE_WQ_CQ_HANDLE), CQ);
 	assert_input(A(CREATE_WQ_USER_HANDLE), ADDRESS(&wq));
@@ -227,6 +235,7 @@ static void a_region_is_imported_and_advised(void **state)
 	assert_object(A(QUERY_MR_HANDLE), 4);
 	assert_memory_equal(&mr.ibv_mr.addr, WORDS(U64(0), U64(16), 4, 0x100, 0x101).word, 28);
 	assert_int_equal(mr.mr_type, IBV_MR_TYPE_IMPORTED_MR);
+	assert_ptr_equal(mr.ibv_mr.pd, &the.pd);
 
 	will_read(A(ADVISE_MR_SGE_LIST));
 	assert_int_equal(ibv_cmd_advise_mr(&the.pd, 2, 1, &sge, 1), 0);

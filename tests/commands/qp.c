@@ -118,6 +118,10 @@ static void flags_and_tables_need_the_extended_command(void **state)
 	assert_int_equal(create(&qp, &attr), 0);
 	assert_sent(EX(CREATE_QP),
 		    WORDS(ADDRESS(&qp), PD, 0, 0, 0, 0, 0, 0, 0, 0, 0x0800, 1, 0, 0x66, 0), 40);
+	attr.cap.max_send_wr = 9;
+	assert_int_equal(create(&qp, &attr), 0);
+	assert_sent(EX(CREATE_QP),
+		    WORDS(ADDRESS(&qp), PD, CQ, 0, 0, 9, 0, 0, 0, 0, 0x0800, 1, 0, 0x66, 0), 40);
 }
 
 static void a_qp_with_a_part_missing_is_refused_unsent(void **state)
@@ -223,6 +227,9 @@ static void a_query_fills_every_attribute(void **state)
 	struct ibv_qp_attr attr;
 
 	memset(&attr, 0, sizeof(attr));
+	the.qp.qp_context = &the;
+	the.qp.send_cq = &the.cq;
+	the.qp.recv_cq = &the.other_cq;
 	the.qp.srq = &the.srq;
 	will_reply_counting();
 	assert_int_equal(ibv_cmd_query_qp(&the.qp, &attr, IBV_QP_STATE, &init, NULL, 0), 0);
@@ -240,7 +247,11 @@ static void a_query_fills_every_attribute(void **state)
 	assert_memory_equal(&init.cap, &attr.cap, sizeof(attr.cap));
 	assert_int_equal(init.sq_sig_all, 0x7b);
 	assert_int_equal(init.qp_type, IBV_QPT_RC);
-	assert_ptr_equal(init.srq, &the.srq);
+	assert_memory_equal(
+		&init,
+		WORDS(ADDRESS(&the), ADDRESS(&the.cq), ADDRESS(&the.other_cq), ADDRESS(&the.srq))
+			.word,
+		32);
 }
 
 static void a_qp_joins_and_leaves_a_group(void **state)

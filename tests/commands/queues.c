@@ -148,10 +148,14 @@ static void a_work_queue_is_created_modified_and_destroyed(void **state)
 				    3 };
 	struct ibv_wq wq;
 
+	memset(&wq, 0xee, sizeof(wq));
 	will_reply(WORDS(0, 24, 9, 8, 2, 0x700));
 	assert_int_equal(ibv_cmd_create_wq(the.context, &init, &wq, CMD, RESP), 0);
 	assert_sent(EX(CREATE_WQ), WORDS(0, 0, ADDRESS(&wq), PD, CQ, 5, 1, 3, 0, DRIVER_WORDS), 32);
-	assert_int_equal(wq.wq_num, 0x700);
+	assert_memory_equal(
+		&wq.pd,
+		WORDS(ADDRESS(&the.pd), ADDRESS(&the.cq), 0x700, 9, IBV_WQS_RESET, IBV_WQT_RQ).word,
+		32);
 	assert_int_equal(init.max_wr, 8);
 	assert_int_equal(init.max_sge, 2);
 
