@@ -104,7 +104,7 @@ def run_pair(command: tuple[str, ...], cpus: tuple[int, int]) -> str:
 def ucx(test: str, size: int, iterations: int, column: str, scale: float = 1) -> Probe:
     def read(output: str) -> float:
         names, values = (line.split(",") for line in output.strip().splitlines()[-2:])
-        return float(dict(zip(names, values))[column]) * scale
+        return float(dict(zip(names, values, strict=True))[column]) * scale
 
     command = (f"env UCX_TLS=posix,cma,self ucx_perftest -t {test} -s {size} -n {iterations}"
                f" -w {iterations // 20} -f -v")
@@ -124,8 +124,10 @@ class Verbena:
 
     def perftest(self, program: str, size: int, iterations: int, column: str) -> Probe:
         def read(output: str) -> float:
-            names, values = re.findall(r"^ *(#bytes.*)\n(.*)", output, re.M)[0]
-            return float(dict(zip(re.split(r"\s{2,}", names), values.split()))[column])
+            heading, values = re.findall(r"^ *(#bytes.*)\n(.*)", output, re.M)[0]
+            # A name may hold spaces; it then ends with its unit in brackets.
+            names = re.findall(r"#\w+|\S.*?\]", heading)
+            return float(dict(zip(names, values.split(), strict=True))[column])
 
         options = ["-F", "-s", str(size), "-n", str(iterations)]
         # Finding the peak bandwidth takes time that is quadratic in the iterations.
