@@ -1,4 +1,4 @@
-EXTRA_DIST += tests/provider/cases tests/provider/distro-on-mock
+EXTRA_DIST += tests/provider/cases tests/provider/differential tests/provider/distro-on-mock
 
 # It exports the mock driver, which then stands between the provider and libibverbs.
 check_PROGRAMS += tests/provider/on-mock
@@ -20,3 +20,14 @@ tests_provider_on_mock_SOURCES = \
 tests_provider_on_mock_CFLAGS = $(TEST_C_FLAGS)
 tests_provider_on_mock_LDFLAGS = $(TEST_LINK_FLAGS) -export-dynamic
 tests_provider_on_mock_LDADD = libibverbs/libibverbs.la $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/provider/transcribe
+tests_provider_transcribe_SOURCES = \
+	tests/provider/transcript/completions.c \
+	tests/provider/transcript/main.c \
+	tests/provider/transcript/objects.c \
+	tests/provider/transcript/record.c \
+	tests/provider/transcript/requests.c \
+	tests/provider/transcript/transcript.h
+tests_provider_transcribe_LDFLAGS = $(TEST_LINK_FLAGS) -export-dynamic
+tests_provider_transcribe_LDADD = libibverbs/libibverbs.la

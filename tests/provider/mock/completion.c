@@ -204,6 +204,7 @@ static void consumer_index_has_24_bits(void **state)
 	struct qp *qp = any_qp(IBV_QPT_RC);
 	struct ibv_wc wc[64];
 
+	skip_when_sanitized("16 million completions take too long under a sanitizer");
 	for (int i = 0; i < 64; i++)
 		produce((struct cqe){ .qpn = qp->ibv->qp_num, .opcode = CQE_SENT });
 	for (uint32_t lap = 0; lap <= (1 << 24) / 64; lap++) {

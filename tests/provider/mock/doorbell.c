@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* How a send reaches the card: owner bits, stamps, the doorbell, BlueFlame, and their order. */
 #include <signal.h>
-#include <stdlib.h>
 
 #include "tests/provider/mock/fixture.h"
 
@@ -187,8 +186,8 @@ static void empty_list_rings_nothing(void **state)
 #ifdef __x86_64__
 /* What a card would have read after each instruction of a post. */
 static struct snapshot {
-	_Alignas(4) uint8_t wqe[256];
-	bool told;
+	uint8_t wqe[256];
+	uint32_t told; /* whether a register has been written */
 } snapshots[2048];
 static volatile size_t snapshot_count;
 static const uint8_t *watched;
@@ -244,14 +243,13 @@ static void card_never_sees_a_half_written_block(void **state)
 #ifdef __x86_64__
 	struct qp *qp = wide_qp(208);
 
-	/* A sanitizer's run-time cannot be entered from a signal in the middle of itself. */
-	if (strcmp(getenv("SANITIZERS") ?: "no", "no"))
-		skip();
+	skip_when_sanitized("a sanitizer cannot be entered by a signal from within itself");
 	assert_never_seen_half_written(qp, 0, request(IBV_WR_SEND, 1, 8, 0));
 	assert_never_seen_half_written(qp, 1, request(IBV_WR_SEND, 1, 8, IBV_SEND_INLINE));
 	assert_never_seen_half_written(qp, 2, request(IBV_WR_RDMA_WRITE, 14, 8, 0));
 	assert_never_seen_half_written(qp, 3, request(IBV_WR_SEND, 4, 50, IBV_SEND_INLINE));
 #else
+	print_message("# single-stepping is written for x86-64\n");
 	skip();
 #endif
 }

@@ -2,6 +2,7 @@
 /* Opens the provider on the mock, makes queues, and plays the card's part in them. */
 #include <endian.h>
 #include <infiniband/verbena.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
@@ -256,4 +257,12 @@ void assert_reason(const char *part)
 {
 	if (provider_is_ours && !strstr(verbena_why(), part))
 		fail_msg("the reason \"%s\" lacks \"%s\"", verbena_why(), part);
+}
+
+void skip_when_sanitized(const char *reason)
+{
+	if (!strcmp(getenv("SANITIZERS") ?: "no", "no"))
+		return;
+	print_message("# %s\n", reason);
+	skip();
 }
