@@ -8,6 +8,8 @@
 #include "libibverbs/neighbour.h"
 #include "libibverbs/ops.h"
 
+#define NEXT_HEADER_IB 0x1b
+
 struct ibv_ah *ibv_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr)
 {
 	struct ibv_ah *ah = call_create_ah(pd, attr);
@@ -65,7 +67,12 @@ static int read_header(const void *received, struct ibv_grh *grh)
 		};
 		return 0;
 	}
-	return is_grh ? 0 : refuse(EPROTONOSUPPORT, "grh holds neither a GRH nor an IP header");
+	if (!is_grh)
+		return refuse(EPROTONOSUPPORT, "grh holds neither a GRH nor an IP header");
+	if (grh->next_hdr != NEXT_HEADER_IB && grh->next_hdr != IPPROTO_UDP)
+		return refuse(EPROTONOSUPPORT, "grh's next_hdr is %#x; expected %#x or UDP",
+			      grh->next_hdr, NEXT_HEADER_IB);
+	return 0;
 }
 
 static int reverse_route(struct ibv_context *context, uint8_t port_num,

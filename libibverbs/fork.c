@@ -190,8 +190,6 @@ int ibv_fork_init(void)
 {
 	int err;
 
-	if (ibv_is_fork_initialized() != IBV_FORK_DISABLED)
-		return 0;
 	pthread_mutex_lock(&lock);
 	err = turn_on();
 	pthread_mutex_unlock(&lock);

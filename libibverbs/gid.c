@@ -205,6 +205,6 @@ int gid_find(struct ibv_context *context, uint8_t port_num, const union ibv_gid 
 		    (entry.gid_type == IBV_GID_TYPE_ROCE_V2) == roce_v2)
 			return index;
 	}
-	return refuse(ENOENT, "%s: port %u has no %sGID %s", context->device->name, port_num,
+	return refuse(EINVAL, "%s: port %u has no %sGID %s", context->device->name, port_num,
 		      roce_v2 ? "RoCE v2 " : "", inet_ntop(AF_INET6, gid, text, sizeof(text)));
 }

@@ -6,6 +6,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/provider.h"
 
 struct provider_call provider_call_begin(struct ibv_device *device, const char *name)
 {
@@ -171,4 +172,12 @@ void verbena_layer_attach(struct ibv_context *context, enum verbena_layer_slot s
 	layer->below = priv->ops;
 	priv->layers.slot[slot] = layer;
 	verbs_set_ops(verbs_context_of(context), wrappers);
+
+	/* This context has given up the direct path, so a foreign provider's posts can have
+	 * reasons. */
+	if (!provider_is_own(verbs_device_of(context->device)->ops)) {
+		context->ops.post_recv = call_post_recv;
+		context->ops.post_send = call_post_send;
+		context->ops.post_srq_recv = call_post_srq_recv;
+	}
 }

@@ -5,7 +5,9 @@
 
 #include "libibverbs/driver.h"
 
-/* Reads VERBENA_PROVIDER. The calls in this file are made under the device list's lock. */
+bool provider_is_own(const struct verbs_device_ops *ops);
+
+/* Reads VERBENA_PROVIDER. This and the calls below are made under the device list's lock. */
 int provider_read_choice(void);
 
 /* Loads the next group of providers. False once there are no more. */

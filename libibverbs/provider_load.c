@@ -29,15 +29,19 @@ int provider_read_choice(void)
 	return 0;
 }
 
-bool provider_is_wanted(const struct verbs_device_ops *ops)
+bool provider_is_own(const struct verbs_device_ops *ops)
 {
 	char path[PATH_MAX], own[PATH_MAX], file[PATH_MAX];
 	Dl_info info;
 
-	if (!use_distro_mlx4 || !dladdr(ops, &info) || !realpath(info.dli_fname, file))
-		return true;
-	return path_beside_library(path, OWN_FILE) || !realpath(path, own) ||
-	       strcmp(own, file) != 0;
+	return dladdr(ops, &info) && realpath(info.dli_fname, file) &&
+	       !path_beside_library(path, OWN_FILE) && realpath(path, own) &&
+	       strcmp(own, file) == 0;
+}
+
+bool provider_is_wanted(const struct verbs_device_ops *ops)
+{
+	return !use_distro_mlx4 || !provider_is_own(ops);
 }
 
 /* The provider's constructor registers it. It is never unloaded. */

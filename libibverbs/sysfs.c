@@ -76,7 +76,7 @@ const char *ibv_get_sysfs_path(void)
 
 int ibv_read_sysfs_file(const char *dir, const char *file, char *buf, size_t size)
 {
-	int length = *dir ? sysfs_read(buf, size, "%s/%s", dir, file) : -EINVAL;
+	int length = *dir ? sysfs_read(buf, size, "%s/%s", dir, file) : -ENOENT;
 
 	if (length < 0)
 		verbena_set_why("cannot read %s/%s into %zu bytes: %s", dir, file, size,
