@@ -5,7 +5,11 @@ tests_library_libsupport_la_CFLAGS = $(TEST_C_FLAGS)
 LIBRARY_TEST_LIBS = tests/library/libsupport.la libibverbs/libibverbs.la $(CMOCKA_LIBS)
 LIBRARY_MOCK = tests/library/mock.c tests/library/mock.h
 
-EXTRA_DIST += tests/library/cases tests/library/in-network tests/library/loading
+EXTRA_DIST += \
+	tests/library/cases \
+	tests/library/in-network \
+	tests/library/kernel-cases \
+	tests/library/loading
 
 check_PROGRAMS += tests/library/contexts
 tests_library_contexts_SOURCES = tests/library/contexts.c $(LIBRARY_MOCK)
@@ -55,3 +59,8 @@ check_PROGRAMS += tests/library/version_1_0
 tests_library_version_1_0_CFLAGS = $(TEST_C_FLAGS)
 tests_library_version_1_0_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_library_version_1_0_LDADD = $(LIBRARY_TEST_LIBS)
+
+check_PROGRAMS += tests/library/on_kernel
+tests_library_on_kernel_CFLAGS = $(TEST_C_FLAGS)
+tests_library_on_kernel_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_library_on_kernel_LDADD = $(LIBRARY_TEST_LIBS)

@@ -166,6 +166,22 @@ static void a_layer_is_reached_by_every_route(void **state)
 	assert_int_equal(exported.gid_tbl_len, MOCK_GIDS);
 }
 
+static int queue_is_full(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+{
+	return ENOMEM;
+}
+
+static void under_a_layer_a_foreign_provider_s_failed_post_has_a_reason(void **state)
+{
+	static struct verbena_layer layer;
+	struct ibv_qp qp = { .context = *state };
+
+	set_ops(*state, (struct verbs_context_ops){ .post_send = queue_is_full });
+	verbena_layer_attach(*state, VERBENA_LAYER_DEVICE, &layer,
+			     &(struct verbs_context_ops){ 0 });
+	assert_refused(ibv_post_send(&qp, NULL, NULL), ENOMEM, "post_send failed");
+}
+
 static int refuse_to_attach(struct ibv_context *context)
 {
 	return refuse(ENOMEM, "no room for the layer");
@@ -173,12 +189,10 @@ static int refuse_to_attach(struct ibv_context *context)
 
 static void a_failed_attachment_fails_the_open_and_closes_everything(void **state)
 {
-	struct ibv_context *context = *state;
-
-	assert_int_equal(ibv_close_device(context), 0);
-	mock_backend.attach = refuse_to_attach;
 	struct ibv_device **list = ibv_get_device_list(NULL);
 
+	assert_int_equal(ibv_close_device(*state), 0);
+	mock_backend.attach = refuse_to_attach;
 	assert_fails(ibv_open_device(list[0]), NULL, ENOMEM, "no room for the layer");
 	assert_int_equal(mock_open_descriptors, 0);
 	ibv_free_device_list(list);
@@ -202,6 +216,20 @@ static void only_a_uverbs_descriptor_can_be_imported(void **state)
 	assert_fails(ibv_import_device(-1), NULL, EINVAL, "cmd_fd -1");
 	assert_fails(ibv_import_device(context->async_fd), NULL, EINVAL, "not an open uverbs");
 	assert_fails(ibv_import_device(context->cmd_fd), NULL, ENODEV, "1:3");
+}
+
+static void an_import_finds_the_device_by_its_number(void **state)
+{
+	struct ibv_context *context;
+	int fd = mock_backend.open("uverbs1", 0);
+
+	assert_int_equal(ibv_close_device(*state), 0);
+	tree_add_device(1, "mock1");
+	tree_write("1:3", "class/infiniband_verbs/uverbs1/dev"); /* /dev/null */
+	*state = context = ibv_import_device(fd);
+	assert_non_null(context);
+	assert_string_equal(context->device->name, "mock1");
+	assert_int_equal(context->cmd_fd, fd);
 }
 
 static struct ibv_async_event deliver(struct ibv_context *context, enum ibv_event_type type,
@@ -277,9 +305,11 @@ int main(void)
 		mock_test(a_reason_can_quote_the_last_and_is_cut_if_too_long),
 		mock_test(the_data_path_goes_straight_to_the_provider),
 		mock_test(a_layer_is_reached_by_every_route),
+		mock_test(under_a_layer_a_foreign_provider_s_failed_post_has_a_reason),
 		mock_test(a_failed_attachment_fails_the_open_and_closes_everything),
 		mock_test(an_open_device_outlives_every_list),
 		mock_test(only_a_uverbs_descriptor_can_be_imported),
+		mock_test(an_import_finds_the_device_by_its_number),
 		mock_test(each_event_names_its_object_and_is_counted_there),
 		mock_test(no_event_is_eagain),
 		mock_test(an_old_provider_s_answer_on_ordering_becomes_capabilities),

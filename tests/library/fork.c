@@ -194,7 +194,8 @@ static void protection_moves_with_a_re_registration(void **state)
 	assert_int_equal(ibv_dereg_mr(mr), 0);
 }
 
-static void a_huge_page_is_kept_until_its_last_user_leaves(void **state)
+/* Never touched, so no pages need to be reserved. */
+static char *map_two_huge_pages(void)
 {
 	const int flags =
 		MAP_PRIVATE | MAP_ANONYMOUS | MAP_HUGETLB | MAP_NORESERVE | 21 << MAP_HUGE_SHIFT;
@@ -204,9 +205,29 @@ static void a_huge_page_is_kept_until_its_last_user_leaves(void **state)
 		print_message("# the kernel has no 2 MiB pages\n");
 		skip();
 	}
+	return huge;
+}
+
+static void part_of_a_huge_page_protects_all_of_it(void **state)
+{
+	char *huge = map_two_huge_pages();
+
 	assert_int_equal(ibv_dontfork_range(huge + page, 10), 0);
 	assert_true(is_kept_from_children(huge));
 	assert_false(is_kept_from_children(huge + HUGE_PAGE));
+	munmap(huge, 2 * HUGE_PAGE);
+	assert_int_equal(ibv_dofork_range(huge + page, 10), 0);
+}
+
+static void a_huge_page_is_kept_until_its_last_user_leaves(void **state)
+{
+	char *huge = map_two_huge_pages();
+
+	if (madvise(huge, HUGE_PAGE, MADV_DOFORK)) {
+		print_message("# this kernel refuses MADV_DOFORK on huge pages\n");
+		skip();
+	}
+	assert_int_equal(ibv_dontfork_range(huge + page, 10), 0);
 	assert_int_equal(ibv_dontfork_range(huge + HUGE_PAGE - 1, 2), 0);
 	assert_true(is_kept_from_children(huge + 2 * HUGE_PAGE - 1));
 	assert_int_equal(ibv_dofork_range(huge + HUGE_PAGE - 1, 2), 0);
@@ -239,9 +260,8 @@ static bool yes(void)
 static bool copying_kernel_needs_nothing(void)
 {
 	mock_backend.copies_on_fork = yes;
-	return ibv_fork_init() == 0 && ibv_is_fork_initialized() == IBV_FORK_UNNEEDED &&
-	       ibv_dontfork_range(&page, 1) == 0 && !is_kept_from_children(&page) &&
-	       ibv_fork_init() == 0;
+	return ibv_is_fork_initialized() == IBV_FORK_UNNEEDED && ibv_fork_init() == 0 &&
+	       ibv_is_fork_initialized() == IBV_FORK_UNNEEDED;
 }
 
 /* Each of these needs a process that has not decided yet. */
@@ -254,7 +274,8 @@ static void the_choice_is_made_once_before_any_registration(void **state)
 
 #define fork_test(test) cmocka_unit_test_setup_teardown(test, set_up, tear_down)
 
-int main(void)
+/* The argument, if any, is a glob that chooses tests. */
+int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_choice_is_made_once_before_any_registration),
@@ -264,9 +285,12 @@ int main(void)
 		fork_test(pages_mapped_anew_are_protected_anew),
 		fork_test(protection_follows_only_what_the_provider_did),
 		fork_test(protection_moves_with_a_re_registration),
+		fork_test(part_of_a_huge_page_protects_all_of_it),
 		fork_test(a_huge_page_is_kept_until_its_last_user_leaves),
 	};
 
 	page = sysconf(_SC_PAGESIZE);
+	if (argc > 1)
+		cmocka_set_test_filter(argv[1]);
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -94,6 +94,11 @@ static struct verbs_context *alloc_context(struct ibv_device *device, int cmd_fd
 	return vctx;
 }
 
+static struct verbs_context *import_context(struct ibv_device *device, int cmd_fd)
+{
+	return alloc_context(device, cmd_fd, NULL);
+}
+
 static struct verbs_device *alloc_device(struct verbs_sysfs_dev *sysfs)
 {
 	return calloc(1, sizeof(struct verbs_device));
@@ -115,6 +120,7 @@ __attribute__((constructor)) static void register_mock(void)
 		.match_max_abi_version = 1,
 		.match_table = table,
 		.alloc_context = alloc_context,
+		.import_context = import_context,
 		.alloc_device = alloc_device,
 		.uninit_device = uninit_device,
 	};

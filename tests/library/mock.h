@@ -1,11 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-#ifndef TESTS_LIBRARY_MOCK_H
-#define TESTS_LIBRARY_MOCK_H
-
 /*
  * A backend and a provider inside the test program, for behaviour that no device shows on demand.
  * The provider has only the queries; a test adds operations with verbs_set_ops().
  */
+#ifndef TESTS_LIBRARY_MOCK_H
+#define TESTS_LIBRARY_MOCK_H
+
 #include "libibverbs/backend.h"
 #include "libibverbs/layer.h"
 #include "tests/library/support.h"

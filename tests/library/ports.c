@@ -168,7 +168,10 @@ static void a_reply_uses_the_gid_of_the_request_s_roce_version(void **state)
 	assert_int_equal(ibv_init_ah_from_wc(*state, 1, &with_grh, &grh, &attr), 0);
 	assert_int_equal(attr.grh.sgid_index, 3);
 	grh.dgid = gid_of("fe80::7");
-	assert_fails(ibv_init_ah_from_wc(*state, 1, &with_grh, &grh, &attr), -1, ENOENT, "fe80::7");
+	assert_fails(ibv_init_ah_from_wc(*state, 1, &with_grh, &grh, &attr), -1, EINVAL, "fe80::7");
+	grh.next_hdr = 3;
+	assert_fails(ibv_init_ah_from_wc(*state, 1, &with_grh, &grh, &attr), -1, EPROTONOSUPPORT,
+		     "next_hdr is 0x3");
 }
 
 static void an_ipv4_header_is_found_whatever_precedes_it(void **state)
