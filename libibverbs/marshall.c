@@ -2,32 +2,36 @@
 /* Copies between the kernel's structs and the library's, for librdmacm and its like. */
 #include <infiniband/marshall.h>
 
+/* From src to dst, whose members have the same names but not the same places or widths. */
+#define COPY(member) (dst->member = src->member)
+#define COPY_GID(member) memcpy(&dst->member, &src->member, sizeof(union ibv_gid))
+
 void ibv_copy_ah_attr_from_kern(struct ibv_ah_attr *dst, struct ib_uverbs_ah_attr *src)
 {
-	memcpy(dst->grh.dgid.raw, src->grh.dgid, sizeof(dst->grh.dgid.raw));
-	dst->grh.flow_label = src->grh.flow_label;
-	dst->grh.sgid_index = src->grh.sgid_index;
-	dst->grh.hop_limit = src->grh.hop_limit;
-	dst->grh.traffic_class = src->grh.traffic_class;
-	dst->dlid = src->dlid;
-	dst->sl = src->sl;
-	dst->src_path_bits = src->src_path_bits;
-	dst->static_rate = src->static_rate;
-	dst->is_global = src->is_global;
-	dst->port_num = src->port_num;
+	COPY_GID(grh.dgid);
+	COPY(grh.flow_label);
+	COPY(grh.sgid_index);
+	COPY(grh.hop_limit);
+	COPY(grh.traffic_class);
+	COPY(dlid);
+	COPY(sl);
+	COPY(src_path_bits);
+	COPY(static_rate);
+	COPY(is_global);
+	COPY(port_num);
 }
 
 void ibv_copy_qp_attr_from_kern(struct ibv_qp_attr *dst, struct ib_uverbs_qp_attr *src)
 {
 	/* Not qp_state: the caller set it to say which transition it was asking about. */
-	dst->cur_qp_state = src->cur_qp_state;
-	dst->path_mtu = src->path_mtu;
-	dst->path_mig_state = src->path_mig_state;
-	dst->qkey = src->qkey;
-	dst->rq_psn = src->rq_psn;
-	dst->sq_psn = src->sq_psn;
-	dst->dest_qp_num = src->dest_qp_num;
-	dst->qp_access_flags = src->qp_access_flags;
+	COPY(cur_qp_state);
+	COPY(path_mtu);
+	COPY(path_mig_state);
+	COPY(qkey);
+	COPY(rq_psn);
+	COPY(sq_psn);
+	COPY(dest_qp_num);
+	COPY(qp_access_flags);
 	dst->cap = (struct ibv_qp_cap){
 		.max_send_wr = src->max_send_wr,
 		.max_recv_wr = src->max_recv_wr,
@@ -37,51 +41,51 @@ void ibv_copy_qp_attr_from_kern(struct ibv_qp_attr *dst, struct ib_uverbs_qp_att
 	};
 	ibv_copy_ah_attr_from_kern(&dst->ah_attr, &src->ah_attr);
 	ibv_copy_ah_attr_from_kern(&dst->alt_ah_attr, &src->alt_ah_attr);
-	dst->pkey_index = src->pkey_index;
-	dst->alt_pkey_index = src->alt_pkey_index;
-	dst->en_sqd_async_notify = src->en_sqd_async_notify;
-	dst->sq_draining = src->sq_draining;
-	dst->max_rd_atomic = src->max_rd_atomic;
-	dst->max_dest_rd_atomic = src->max_dest_rd_atomic;
-	dst->min_rnr_timer = src->min_rnr_timer;
-	dst->port_num = src->port_num;
-	dst->timeout = src->timeout;
-	dst->retry_cnt = src->retry_cnt;
-	dst->rnr_retry = src->rnr_retry;
-	dst->alt_port_num = src->alt_port_num;
-	dst->alt_timeout = src->alt_timeout;
+	COPY(pkey_index);
+	COPY(alt_pkey_index);
+	COPY(en_sqd_async_notify);
+	COPY(sq_draining);
+	COPY(max_rd_atomic);
+	COPY(max_dest_rd_atomic);
+	COPY(min_rnr_timer);
+	COPY(port_num);
+	COPY(timeout);
+	COPY(retry_cnt);
+	COPY(rnr_retry);
+	COPY(alt_port_num);
+	COPY(alt_timeout);
 }
 
-/* The two path records have the same members, in different places and widths. */
-#define COPY_PATH(dst, src)                                                          \
-	do {                                                                         \
-		memcpy(&(dst)->dgid, &(src)->dgid, sizeof((dst)->dgid));             \
-		memcpy(&(dst)->sgid, &(src)->sgid, sizeof((dst)->sgid));             \
-		(dst)->dlid = (src)->dlid;                                           \
-		(dst)->slid = (src)->slid;                                           \
-		(dst)->raw_traffic = (src)->raw_traffic;                             \
-		(dst)->flow_label = (src)->flow_label;                               \
-		(dst)->hop_limit = (src)->hop_limit;                                 \
-		(dst)->traffic_class = (src)->traffic_class;                         \
-		(dst)->reversible = (src)->reversible;                               \
-		(dst)->numb_path = (src)->numb_path;                                 \
-		(dst)->pkey = (src)->pkey;                                           \
-		(dst)->sl = (src)->sl;                                               \
-		(dst)->mtu_selector = (src)->mtu_selector;                           \
-		(dst)->mtu = (src)->mtu;                                             \
-		(dst)->rate_selector = (src)->rate_selector;                         \
-		(dst)->rate = (src)->rate;                                           \
-		(dst)->packet_life_time_selector = (src)->packet_life_time_selector; \
-		(dst)->packet_life_time = (src)->packet_life_time;                   \
-		(dst)->preference = (src)->preference;                               \
+/* The same in both directions. */
+#define COPY_PATH()                              \
+	do {                                     \
+		COPY_GID(dgid);                  \
+		COPY_GID(sgid);                  \
+		COPY(dlid);                      \
+		COPY(slid);                      \
+		COPY(raw_traffic);               \
+		COPY(flow_label);                \
+		COPY(hop_limit);                 \
+		COPY(traffic_class);             \
+		COPY(reversible);                \
+		COPY(numb_path);                 \
+		COPY(pkey);                      \
+		COPY(sl);                        \
+		COPY(mtu_selector);              \
+		COPY(mtu);                       \
+		COPY(rate_selector);             \
+		COPY(rate);                      \
+		COPY(packet_life_time_selector); \
+		COPY(packet_life_time);          \
+		COPY(preference);                \
 	} while (0)
 
 void ibv_copy_path_rec_from_kern(struct ibv_sa_path_rec *dst, struct ib_user_path_rec *src)
 {
-	COPY_PATH(dst, src);
+	COPY_PATH();
 }
 
 void ibv_copy_path_rec_to_kern(struct ib_user_path_rec *dst, struct ibv_sa_path_rec *src)
 {
-	COPY_PATH(dst, src);
+	COPY_PATH();
 }
