@@ -50,6 +50,9 @@ struct verbena_backend {
 
 	/* Optional. Whether registered memory is safe across fork() without the library's help. */
 	bool (*copies_on_fork)(void);
+
+	/* open() gives a character device, which another process can take over. */
+	bool importable;
 };
 
 /* The backend of this process, chosen on first use. */

@@ -148,18 +148,37 @@ static struct ibv_context *import_among(struct ibv_device **list, int cmd_fd, de
 			      cmd_fd, major(number), minor(number)));
 }
 
+static int device_number_of(int cmd_fd, dev_t *number)
+{
+	const struct verbena_backend *backend;
+	struct stat status;
+	int err = verbena_get_backend(&backend);
+
+	if (err)
+		return err;
+	if (fstat(cmd_fd, &status))
+		return refuse(EINVAL, "cmd_fd %d is not open", cmd_fd);
+	*number = status.st_rdev;
+	if (S_ISCHR(status.st_mode))
+		return 0;
+	if (!backend->importable)
+		return refuse(EOPNOTSUPP, "only a context on a kernel device can be imported");
+	return refuse(EINVAL, "cmd_fd %d is not an open uverbs device", cmd_fd);
+}
+
 struct ibv_context *ibv_import_device(int cmd_fd)
 {
 	struct ibv_context *context;
 	struct ibv_device **list;
-	struct stat status;
+	dev_t number = 0;
+	int err = device_number_of(cmd_fd, &number);
 
-	if (fstat(cmd_fd, &status) || !S_ISCHR(status.st_mode))
-		return as_null(refuse(EINVAL, "cmd_fd %d is not an open uverbs device", cmd_fd));
+	if (err)
+		return as_null(err);
 	list = ibv_get_device_list(NULL);
 	if (!list)
 		return as_null(-ENODEV);
-	context = import_among(list, cmd_fd, status.st_rdev);
+	context = import_among(list, cmd_fd, number);
 	ibv_free_device_list(list);
 	return context;
 }

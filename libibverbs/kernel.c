@@ -149,4 +149,5 @@ const struct verbena_backend kernel_backend = {
 	.read_event = kernel_read_event,
 	.copies_on_fork = netlink_copies_on_fork,
 	.bare_errors = true,
+	.importable = true,
 };

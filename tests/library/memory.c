@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Registration on a device: fork protection at scale, and the calls added after release 44. */
-#include <fcntl.h>
 #include <malloc.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -146,6 +145,13 @@ static void what_needs_a_newer_provider_is_refused(void **state)
 	assert_refused(ibv_read_comp_cntr(&counter, &value), EOPNOTSUPP, "ibv_read_comp_cntr");
 }
 
+static void a_software_context_cannot_be_imported(void **state)
+{
+	struct ibv_pd *pd = *state;
+
+	assert_fails(ibv_import_device(pd->context->cmd_fd), NULL, EOPNOTSUPP, "imported");
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -153,6 +159,7 @@ int main(void)
 		cmocka_unit_test(part_of_a_library_buffer_can_be_registered),
 		cmocka_unit_test(reg_mr_ex_takes_an_address_or_a_descriptor),
 		cmocka_unit_test(what_needs_a_newer_provider_is_refused),
+		cmocka_unit_test(a_software_context_cannot_be_imported),
 	};
 
 	return cmocka_run_group_tests(tests, open_pd, close_pd);

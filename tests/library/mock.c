@@ -47,6 +47,7 @@ struct verbena_backend mock_backend = {
 	.ioctl = no_ioctl,
 	.read_event = read_event,
 	.bare_errors = true,
+	.importable = true,
 };
 
 /* The program's definition takes the place of the library's. */
