@@ -8,9 +8,9 @@
 #include <unistd.h>
 
 #include "tools/verbena.h"
+#include "util/fabric_name.h"
 #include "util/number.h"
 
-#define MAX_FABRIC_NAME 64
 #define MAX_DEVICES 8
 
 /* An option and the variable that carries it. */
@@ -28,14 +28,6 @@ struct request {
 	bool kernel;
 	char **command;
 };
-
-static bool valid_fabric(const char *name)
-{
-	size_t length = strspn(name, "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-				     "0123456789_-.");
-
-	return length >= 1 && length <= MAX_FABRIC_NAME && !name[length] && name[0] != '.';
-}
 
 static bool valid_devices(const char *text)
 {
@@ -58,8 +50,8 @@ static const struct setting settings[] = {
 	{
 		.option = "fabric",
 		.variable = "VERBENA_FABRIC",
-		.valid = valid_fabric,
-		.choices = "1 to 64 letters, digits, '_', '-' and '.', not starting with '.'",
+		.valid = is_fabric_name,
+		.choices = "a name that has " FABRIC_NAME_RULE,
 		.software_only = true,
 	},
 	{
