@@ -6,7 +6,8 @@ AM_CFLAGS = -std=gnu11 -O2 -pthread $(WARN_CFLAGS) $(SANITIZE_CFLAGS)
 DATA_PATH_C_FLAGS = $(AM_CFLAGS) -O3 -fno-semantic-interposition
 
 # Programs and plug-ins find the libraries relative to themselves, so an installed tree can move.
-PROGRAM_LINK_FLAGS = -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/../lib'
+libdir_from_bindir = $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
+PROGRAM_LINK_FLAGS = -Wl,--enable-new-dtags -Wl,-rpath,'$$ORIGIN/$(libdir_from_bindir)'
 TEST_C_FLAGS = $(AM_CFLAGS) $(CMOCKA_CFLAGS)
 TEST_LINK_FLAGS = -no-install -Wl,--enable-new-dtags
 

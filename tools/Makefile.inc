@@ -1,8 +1,6 @@
 bin_PROGRAMS += tools/verbena
 tools_verbena_SOURCES = tools/loader.c tools/run.c tools/verbena.c tools/verbena.h
 
-# Only the way from one folder to the other is compiled in, so an installed tree can move.
-libdir_from_bindir = $(shell realpath -ms --relative-to='$(bindir)' '$(libdir)')
 tools_verbena_CPPFLAGS = $(AM_CPPFLAGS) -DLIBDIR_FROM_BINDIR='"$(libdir_from_bindir)"'
 $(tools_verbena_OBJECTS): Makefile
 
