@@ -1,7 +1,31 @@
 # The plug-in is optimised as a whole, so that its data path can stay in small files.
 pkglib_LTLIBRARIES += softhca/softhca.la
 softhca_softhca_la_SOURCES = \
+	softhca/cm/address.c \
+	softhca/cm/address.h \
+	softhca/cm/bindings.c \
+	softhca/cm/bindings.h \
+	softhca/cm/cm.h \
+	softhca/cm/commands.c \
+	softhca/cm/commands.h \
+	softhca/cm/connect.c \
+	softhca/cm/events.c \
+	softhca/cm/events.h \
+	softhca/cm/id.c \
+	softhca/cm/id.h \
+	softhca/cm/message.h \
+	softhca/cm/options.c \
+	softhca/cm/protocol.c \
+	softhca/cm/protocol.h \
+	softhca/cm/query.c \
+	softhca/cm/resolve.c \
+	softhca/cm/route.c \
+	softhca/cm/route.h \
 	softhca/driver/backend.c \
+	softhca/driver/beacon.c \
+	softhca/driver/beacon.h \
+	softhca/driver/cm_node.c \
+	softhca/driver/cm_node.h \
 	softhca/driver/command.c \
 	softhca/driver/command.h \
 	softhca/driver/context.c \
@@ -41,10 +65,11 @@ softhca_softhca_la_SOURCES = \
 	softhca/engine/engine.h \
 	softhca/engine/execute.c \
 	softhca/engine/format.h \
+	softhca/engine/mail.c \
+	softhca/engine/mail.h \
 	softhca/engine/packet.h \
 	softhca/engine/peer.c \
 	softhca/engine/peer.h \
-	softhca/engine/port.h \
 	softhca/engine/qp.c \
 	softhca/engine/qp.h \
 	softhca/engine/receive_queue.h \
@@ -58,13 +83,13 @@ softhca_softhca_la_SOURCES = \
 	softhca/engine/responder.h \
 	softhca/engine/spans.c \
 	softhca/engine/spans.h \
-	softhca/engine/sparse.h \
 	softhca/engine/thread.c \
 	softhca/engine/wait.c \
 	softhca/engine/wait.h \
 	softhca/engine/watch.c \
 	softhca/fabric/bell.c \
 	softhca/fabric/bell.h \
+	softhca/fabric/clock.h \
 	softhca/fabric/directory.c \
 	softhca/fabric/fabric.h \
 	softhca/fabric/folder.c \
@@ -72,7 +97,9 @@ softhca_softhca_la_SOURCES = \
 	softhca/fabric/layout.h \
 	softhca/fabric/link.c \
 	softhca/fabric/link.h \
+	softhca/fabric/mailbox.h \
 	softhca/fabric/member.c \
+	softhca/fabric/port.h \
 	softhca/fabric/storage.c \
 	softhca/fabric/storage.h \
 	softhca/fabric/table.c \

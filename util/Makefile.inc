@@ -5,4 +5,5 @@ noinst_HEADERS += \
 	util/list.h \
 	util/memcheck.h \
 	util/number.h \
-	util/reason.h
+	util/reason.h \
+	util/sparse.h

@@ -1,28 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/*
- * The software device's side of the backend interface. A system call cannot be cancelled half-way,
- * so neither can these, except while waiting for an event.
- */
+/* The software device's side of the backend interface. */
 #include "libibverbs/backend.h"
 
 #include <string.h>
 
+#include "softhca/driver/cm_node.h"
 #include "softhca/driver/identity.h"
 #include "softhca/driver/layer.h"
 #include "util/number.h"
-
-static int forbid_cancel(void)
-{
-	int state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	return state;
-}
-
-static void restore_cancel(int state)
-{
-	pthread_setcancelstate(state, NULL);
-}
 
 static int soft_sysfs_root(const char **path)
 {
@@ -44,6 +29,8 @@ static int open_node(const char *node)
 
 	if (err)
 		return err;
+	if (!strcmp(node, CM_NODE_NAME))
+		return cm_node_open(settings);
 	if (strncmp(node, NODE_NAME_PREFIX, prefix) != 0 ||
 	    !parse_number(node + prefix, 10, 0, settings->devices - 1, &device))
 		return refuse(ENOENT, "the software device has no node %s", node);
@@ -75,20 +62,23 @@ static void put_file(void *file)
 	restore_cancel(state);
 }
 
+static int write_to(struct file *file, const void *command, size_t length)
+{
+	if (!file->kind->write)
+		return refuse(EINVAL, "descriptor %d takes no commands", file->fd);
+	return file->kind->write(file, command, length);
+}
+
 static int soft_write(int fd, const void *command, size_t length)
 {
 	struct file *file;
-	int state, err = file_get(fd, &file);
+	int err = file_get(fd, &file);
 
 	if (err)
 		return err;
-	state = forbid_cancel();
-	if (file->kind->write)
-		err = file->kind->write(file, command, length);
-	else
-		err = refuse(EINVAL, "descriptor %d takes no commands", fd);
-	file_put(file);
-	restore_cancel(state);
+	pthread_cleanup_push(put_file, file);
+	err = write_to(file, command, length);
+	pthread_cleanup_pop(1);
 	return err;
 }
 

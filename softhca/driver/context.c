@@ -18,19 +18,17 @@ int object_create(struct context *context, const struct object_kind *kind, size_
 		  void *created)
 {
 	struct object *object = calloc(1, size);
-	int err;
+	int handle;
 
 	if (!object)
 		return refuse(ENOMEM, "no memory for another %s", kind->name);
-	while (sparse_get(&context->handles, context->first_free_handle))
-		context->first_free_handle++;
-	err = sparse_set(&context->handles, context->first_free_handle, object);
-	if (err) {
+	handle = sparse_add(&context->handles, &context->first_free_handle, object);
+	if (handle < 0) {
 		free(object);
-		return err;
+		return handle;
 	}
 	object->kind = kind;
-	object->handle = context->first_free_handle++;
+	object->handle = handle;
 	list_append(&context->objects, &object->node);
 	memcpy(created, &object, sizeof(void *));
 	return 0;
@@ -38,8 +36,7 @@ int object_create(struct context *context, const struct object_kind *kind, size_
 
 void object_free(struct context *context, struct object *object)
 {
-	sparse_clear(&context->handles, object->handle);
-	context->first_free_handle = min(context->first_free_handle, object->handle);
+	sparse_remove(&context->handles, &context->first_free_handle, object->handle);
 	list_remove(&object->node);
 	free(object);
 }
@@ -80,8 +77,8 @@ int command_get_context(struct context *context, struct command *command)
 
 	if (err)
 		return err;
-	file_hold(&context->async_events->file);
-	reply->async_fd = context->async_events->file.fd;
+	file_hold(&context->async_events->beacon.file);
+	reply->async_fd = context->async_events->beacon.file.fd;
 	reply->num_comp_vectors = COMPLETION_VECTORS;
 	*driver_reply = (struct mlx4_ib_alloc_ucontext_resp){
 		.dev_caps = context->cqe_size > 32 ? MLX4_USER_DEV_CAP_LARGE_CQE : 0,
@@ -95,13 +92,14 @@ int command_get_context(struct context *context, struct command *command)
 
 static int write_command(struct file *file, const void *bytes, size_t length)
 {
-	int err;
+	int err, cancel_state = forbid_cancel();
 
 	engine_enter(file->engine);
 	/* A card would have dealt with what was sent before this call. */
 	engine_progress(file->engine);
 	err = command_run(context_of_file(file), bytes, length);
 	engine_leave(file->engine);
+	restore_cancel(cancel_state);
 	return err;
 }
 
@@ -112,7 +110,7 @@ static void close_context(struct file *file)
 	while (!list_empty(&context->objects))
 		object_destroy(context, container_of(context->objects.prev, struct object, node));
 	if (context->async_events)
-		file_put(&context->async_events->file);
+		file_put(&context->async_events->beacon.file);
 	context->async_events = NULL;
 }
 

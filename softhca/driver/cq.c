@@ -14,7 +14,7 @@ static void destroy_cq(struct context *context, struct object *object)
 	events_withdraw(&cq->completions);
 	events_withdraw(&cq->errors);
 	if (cq->completions.queue)
-		file_put(&cq->completions.queue->file);
+		file_put(&cq->completions.queue->beacon.file);
 	context->cq_count--;
 }
 
@@ -37,7 +37,7 @@ int command_create_comp_channel(struct context *context, struct command *command
 
 	if (!err)
 		((struct ib_uverbs_create_comp_channel_resp *)command->reply)->fd =
-			channel->file.fd;
+			channel->beacon.file.fd;
 	return err;
 }
 

@@ -5,7 +5,7 @@
 
 #include "softhca/driver/command.h"
 #include "softhca/driver/identity.h"
-#include "softhca/engine/port.h"
+#include "softhca/fabric/port.h"
 #include "softhca/fabric/table.h"
 
 #define WIDTH_4X 2

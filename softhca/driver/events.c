@@ -2,14 +2,8 @@
 /* Completion channels and asynchronous event queues. */
 #include "softhca/driver/events.h"
 
-#include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
 #include <string.h>
-#include <sys/eventfd.h>
-#include <sys/syscall.h>
-#include <unistd.h>
-
-#define ROUNDS_SERVED 8
 
 struct event {
 	struct list_node node;
@@ -19,15 +13,7 @@ struct event {
 
 static struct event_queue *queue_of(struct file *file)
 {
-	return container_of(file, struct event_queue, file);
-}
-
-/* Raw system calls, since read() and write() are cancellation points. */
-static void count_event(const struct event_queue *queue, long call)
-{
-	uint64_t one = 1;
-
-	syscall(call, queue->file.fd, &one, sizeof(one));
+	return container_of(file, struct event_queue, beacon.file);
 }
 
 void event_raise(struct event_source *source, uint32_t type)
@@ -45,8 +31,7 @@ void event_raise(struct event_source *source, uint32_t type)
 	event->type = type;
 	source->queued++;
 	list_append(&queue->events, &event->node);
-	count_event(queue, SYS_write);
-	waitpoint_signal(queue->file.engine, &queue->waitpoint);
+	beacon_raise(&queue->beacon);
 }
 
 static void remove_event(struct event_queue *queue, struct event *event)
@@ -54,8 +39,7 @@ static void remove_event(struct event_queue *queue, struct event *event)
 	event->source->queued--;
 	list_remove(&event->node);
 	free(event);
-	/* The count is above zero, so this does not block. */
-	count_event(queue, SYS_read);
+	beacon_lower(&queue->beacon);
 }
 
 void events_withdraw(struct event_source *source)
@@ -64,23 +48,6 @@ void events_withdraw(struct event_source *source)
 		list_for_each_safe(struct event, event, &source->queue->events, node)
 			if (event->source == source)
 				remove_event(source->queue, event);
-}
-
-static int await_event(struct event_queue *queue)
-{
-	int err = 0;
-
-	if (!list_empty(&queue->events))
-		return 0;
-	if (fcntl(queue->file.fd, F_GETFL) & O_NONBLOCK)
-		return refuse(EAGAIN, "no event is waiting, and the descriptor is O_NONBLOCK");
-	/* One that keeps being woken for other CQs' traffic leaves that to the engine's thread. */
-	for (int round = 0; !err && list_empty(&queue->events); round++)
-		err = waitpoint_wait(queue->file.engine, &queue->waitpoint,
-				     queue->kind == EVENT_COMPLETION && round < ROUNDS_SERVED);
-	if (list_empty(&queue->events))
-		return refuse(-err, "a signal came before an event");
-	return 0;
 }
 
 static int read_event(struct file *file, void *buffer, size_t length)
@@ -95,7 +62,7 @@ static int read_event(struct file *file, void *buffer, size_t length)
 	if (length < size)
 		return refuse(EINVAL, "the buffer has %zu bytes; an event has %zu", length, size);
 	engine_enter(file->engine);
-	err = await_event(queue);
+	err = beacon_await(&queue->beacon, queue->kind == EVENT_COMPLETION);
 	if (!err) {
 		struct event *event = list_first(&queue->events, struct event, node);
 
@@ -132,17 +99,13 @@ static const struct file_kind event_queue_kind = {
 int event_queue_create(enum event_kind kind, struct event_queue **created)
 {
 	struct event_queue *queue = calloc(1, sizeof(*queue));
-	int fd, err;
+	int err;
 
 	if (!queue)
 		return refuse(ENOMEM, "no memory for an event queue");
 	queue->kind = kind;
 	list_init(&queue->events);
-	fd = eventfd(0, EFD_CLOEXEC | EFD_SEMAPHORE);
-	if (fd < 0)
-		err = refuse(errno, "cannot make a descriptor for events: %m");
-	else
-		err = file_install(&queue->file, &event_queue_kind, fd);
+	err = beacon_install(&queue->beacon, &event_queue_kind);
 	if (err)
 		free(queue);
 	else

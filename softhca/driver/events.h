@@ -3,20 +3,17 @@
 #ifndef SOFTHCA_DRIVER_EVENTS_H
 #define SOFTHCA_DRIVER_EVENTS_H
 
-#include "softhca/driver/process.h"
-#include "softhca/engine/wait.h"
+#include "softhca/driver/beacon.h"
 
 enum event_kind {
 	EVENT_COMPLETION,
 	EVENT_ASYNC
 };
 
-/* Its descriptor is an eventfd that counts the queued events, so poll and epoll just work. */
 struct event_queue {
-	struct file file;
+	struct beacon beacon;
 	enum event_kind kind;
 	struct list_node events;
-	struct waitpoint waitpoint;
 	bool closed;
 };
 

@@ -6,6 +6,7 @@
 /* A ConnectX-3, so that programs pick their usual settings. Only the board id gives it away. */
 #define DEVICE_NAME_FORMAT "mlx4_%u"
 #define NODE_NAME_PREFIX "uverbs"
+#define CM_NODE_NAME "rdma_cm"
 #define BOARD_ID "VERBENA_SOFT"
 #define VENDOR_OUI 0x02c9
 #define PCI_VENDOR 0x15b3

@@ -39,4 +39,18 @@ void file_hold(struct file *file);
 void file_put(struct file *file);
 void file_close(int fd);
 
+/* A system call cannot be cancelled half-way, so neither can we, except while we wait. */
+static inline int forbid_cancel(void)
+{
+	int state;
+
+	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
+	return state;
+}
+
+static inline void restore_cancel(int state)
+{
+	pthread_setcancelstate(state, NULL);
+}
+
 #endif

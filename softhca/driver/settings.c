@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "softhca/engine/port.h"
+#include "softhca/fabric/port.h"
 #include "util/number.h"
 #include "util/reason.h"
 

@@ -5,18 +5,21 @@
 #include <fcntl.h>
 #include <rdma/ib_user_verbs.h>
 #include <rdma/mlx4-abi.h>
+#include <rdma/rdma_user_cm.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "softhca/driver/identity.h"
-#include "softhca/engine/port.h"
 #include "softhca/fabric/folder.h"
+#include "softhca/fabric/port.h"
 #include "util/reason.h"
 
 #define UVERBS_MAJOR 231
 #define UVERBS_FIRST_MINOR 192
+#define MISC_MAJOR 10
+#define CM_MINOR 121
 #define GUID_FORMAT "%04x:%04x:%04x:%04x"
 #define GUID_PARTS(guid)                                                     \
 	(unsigned int)((guid) >> 48), (unsigned int)((guid) >> 32 & 0xffff), \
@@ -150,6 +153,10 @@ static int write_tree(int root, unsigned int devices)
 	make_folder(&writer, "class/infiniband");
 	make_folder(&writer, "class/infiniband_verbs");
 	put(&writer, "abi_version", "%d", IB_USER_VERBS_ABI_VERSION);
+	make_folder(&writer, "class/misc");
+	make_folder(&writer, "class/misc/" CM_NODE_NAME);
+	put(&writer, "abi_version", "%d", RDMA_USER_CM_ABI_VERSION);
+	put(&writer, "dev", "%d:%d", MISC_MAJOR, CM_MINOR);
 	for (unsigned int device = 0; device < devices; device++)
 		write_device(&writer, device);
 	return writer.err;

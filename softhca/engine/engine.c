@@ -165,7 +165,7 @@ bool engine_poll(struct engine *engine)
 	busy = engine_progress(engine);
 	engine->progressed |= busy;
 	if (!busy && unlikely(++engine->polls % POLLS_PER_WATCH == 0)) {
-		uint64_t now = engine_now();
+		uint64_t now = clock_now();
 
 		engine_watch(engine, now, QPS_PER_WATCH);
 		yield = should_yield(engine, now);

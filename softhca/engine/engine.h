@@ -9,16 +9,11 @@
 #define SOFTHCA_ENGINE_ENGINE_H
 
 #include <pthread.h>
-#include <time.h>
 
-#include "softhca/engine/sparse.h"
+#include "softhca/fabric/clock.h"
 #include "softhca/fabric/fabric.h"
 #include "util/list.h"
-
-#define MICROSECOND UINT64_C(1000)
-#define MILLISECOND (1000 * MICROSECOND)
-#define SECOND (1000 * MILLISECOND)
-#define NEVER UINT64_MAX
+#include "util/sparse.h"
 
 /* Work done since the engine's thread last looked, which tells it whether anybody is polling. */
 struct tally {
@@ -61,6 +56,7 @@ struct engine {
 	struct waitpoint *served_waitpoint; /* of the caller that sleeps on the bell */
 	bool caller_asleep;
 
+	struct mailbox *mailbox; /* may be NULL */
 	struct list_node all_qps;
 	struct list_node all_peers;
 	struct peer *peers[FABRIC_MEMBERS];
@@ -93,13 +89,5 @@ bool engine_listen(struct engine *engine);
 void engine_posted_sends(struct engine *engine, uint32_t qpn);
 void engine_posted_receives(struct engine *engine, uint32_t qpn);
 bool engine_poll(struct engine *engine); /* true if a CQ may have more now */
-
-static inline uint64_t engine_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SECOND + now.tv_nsec;
-}
 
 #endif

@@ -8,15 +8,16 @@
 #ifndef SOFTHCA_ENGINE_PACKET_H
 #define SOFTHCA_ENGINE_PACKET_H
 
-#include "softhca/engine/port.h"
 #include "softhca/fabric/layout.h"
+#include "softhca/fabric/port.h"
 
 enum operation {
 	OP_SEND,
 	OP_WRITE,
 	OP_READ,
 	OP_COMPARE_SWAP,
-	OP_FETCH_ADD
+	OP_FETCH_ADD,
+	OP_MAIL, /* for no QP, and the rest of the packet is unused */
 };
 
 enum packet_flag {
@@ -69,12 +70,12 @@ struct atomic_payload {
 
 static inline bool is_atomic(enum operation operation)
 {
-	return operation >= OP_COMPARE_SWAP;
+	return operation == OP_COMPARE_SWAP || operation == OP_FETCH_ADD;
 }
 
 static inline bool brings_data_back(enum operation operation)
 {
-	return operation >= OP_READ;
+	return operation == OP_READ || is_atomic(operation);
 }
 
 static inline uint32_t psn_after(uint32_t psn, uint32_t length, enum ibv_mtu mtu)

@@ -3,6 +3,7 @@
 #include "softhca/engine/peer.h"
 
 #include "softhca/engine/completer.h"
+#include "softhca/engine/mail.h"
 #include "softhca/engine/qp.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
@@ -29,6 +30,7 @@ static int open_peer(struct engine *engine, unsigned int slot)
 	peer->engine = engine;
 	list_init(&peer->active);
 	list_init(&peer->blocked);
+	list_init(&peer->outbox);
 	list_append(&engine->all_peers, &peer->node);
 	engine->peers[slot] = peer;
 	if (slot == engine->fabric->slot)
@@ -37,12 +39,8 @@ static int open_peer(struct engine *engine, unsigned int slot)
 	return 0;
 }
 
-int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer)
+int peer_of_slot(struct engine *engine, unsigned int slot, struct peer **peer)
 {
-	int slot = table_owner(engine->fabric, TABLE_QP, qp_index(qpn));
-
-	if (unlikely(slot < 0))
-		return -ENOENT;
 	if (unlikely(!engine->peers[slot])) {
 		int err = fabric_member_alive(engine->fabric, slot) ? open_peer(engine, slot) :
 								      -ENOENT;
@@ -52,6 +50,13 @@ int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer)
 	}
 	*peer = engine->peers[slot];
 	return 0;
+}
+
+int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer)
+{
+	int slot = table_owner(engine->fabric, TABLE_QP, qp_index(qpn));
+
+	return likely(slot >= 0) ? peer_of_slot(engine, slot, peer) : -ENOENT;
 }
 
 void peer_activate_slowly(struct peer *peer)
@@ -90,6 +95,8 @@ bool peer_settle(struct peer *peer)
 	peer->engine->tally.answers += answers;
 	peer->silence = 0;
 	settle(peer, answers, true);
+	if (unlikely(!list_empty(&peer->outbox)))
+		mail_flush(peer);
 	/* One that finds no room goes to the back, so they take turns. */
 	while ((qp = list_first(&peer->blocked, struct qp, sq.waiting)))
 		if (requester_run(qp) == REQUESTER_NEEDS_ROOM)
@@ -114,6 +121,7 @@ static void free_peer(struct peer *peer)
 	peer->engine->peers[peer->link.slot] = NULL;
 	list_remove(&peer->active);
 	list_remove(&peer->node);
+	mail_discard(peer);
 	link_close(&peer->link);
 	free(peer);
 }
@@ -133,6 +141,8 @@ static void bury(struct peer *peer)
 			qp->sq.peer = NULL;
 	free_peer(peer);
 	link_let_go(engine->fabric, slot);
+	if (engine->mailbox)
+		engine->mailbox->member_gone(engine->mailbox, slot);
 }
 
 static void suffer_silence(struct peer *peer)

@@ -34,6 +34,7 @@ struct peer {
 	struct engine *engine;
 	struct list_node active;
 	struct list_node blocked; /* QPs that wait for room */
+	struct list_node outbox;  /* and letters that do */
 	enum direct_access direct;
 	struct link link;
 
@@ -51,6 +52,8 @@ struct peer {
 
 /* The owner of a QP. Gives -ENOENT, with no reason, if no living process has that number. */
 int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer);
+/* Likewise, if the member is dead. */
+int peer_of_slot(struct engine *engine, unsigned int slot, struct peer **peer);
 void peer_activate_slowly(struct peer *peer);
 
 bool peer_progress(struct peer *peer);

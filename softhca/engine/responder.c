@@ -3,6 +3,7 @@
 #include "softhca/engine/responder.h"
 
 #include "softhca/engine/arrival.h"
+#include "softhca/engine/mail.h"
 
 static void complete_receive(const struct arrival *arrival)
 {
@@ -118,6 +119,10 @@ static enum verdict judge(struct peer *peer, struct arrival *arrival)
 	arrival->packet = *(const struct packet *)arrival->parcel.header;
 	/* Keeps the compiler from reading the shared header again after it has been checked. */
 	atomic_signal_fence(memory_order_seq_cst);
+	if (unlikely(arrival->packet.operation == OP_MAIL)) {
+		mail_deliver(peer, &arrival->parcel);
+		return VERDICT_DONE;
+	}
 	verdict = arrival_admit(peer->engine, arrival);
 	if (unlikely(verdict))
 		return verdict;
@@ -133,6 +138,10 @@ void responder_receive(struct peer *peer)
 
 	if (unlikely(verdict)) {
 		refuse_arrival(&peer->link, &arrival, verdict);
+		return;
+	}
+	if (unlikely(!arrival.qp)) {
+		link_answer(&peer->link);
 		return;
 	}
 	advance(&arrival);

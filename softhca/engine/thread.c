@@ -19,6 +19,7 @@
 #include "softhca/engine/engine.h"
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
+#include "softhca/fabric/mailbox.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
 #define TRUSTING_LAST_TICK (8 * MILLISECOND)
@@ -127,6 +128,8 @@ static uint64_t make_pass(struct thread *thread, uint64_t now)
 	if (now >= thread->housekeeping_at) {
 		thread->housekeeping_at = now + HOUSEKEEPING_INTERVAL;
 		peers_keep_house(engine);
+		if (engine->mailbox)
+			engine->mailbox->tick(engine->mailbox, now);
 	}
 	seen.by_thread = take_tally(engine);
 	return can_trust(thread, &seen) ? trust(thread, &seen) : listen_for_peers(thread, &seen);
@@ -136,7 +139,7 @@ static uint64_t make_pass(struct thread *thread, uint64_t now)
 static uint64_t serve(struct thread *thread)
 {
 	struct engine *engine = thread->engine;
-	uint64_t sleep, now = engine_now();
+	uint64_t sleep, now = clock_now();
 
 	engine->in_thread = true;
 	sleep = make_pass(thread, now);
@@ -241,6 +244,8 @@ void engine_stop(struct engine *engine)
 	pthread_mutex_unlock(&engine->lock);
 	bell_wake(engine->fabric->self, SLEEPER_ENGINE);
 	pthread_join(engine->thread, NULL);
+	if (engine->mailbox)
+		engine->mailbox->free(engine->mailbox);
 	peers_free(engine);
 	fabric_leave(engine->fabric);
 	sparse_free(&engine->qps);

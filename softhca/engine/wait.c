@@ -68,7 +68,7 @@ static int block(const struct waiter *waiter)
 {
 	if (waiter->serves)
 		return bell_wait(waiter->engine->fabric->self, SLEEPER_CALLER, waiter->ticket,
-				 BELL_NO_DEADLINE);
+				 NEVER);
 	if (syscall(SYS_futex, &waiter->point->signals, FUTEX_WAIT_PRIVATE, waiter->ticket, NULL,
 		    NULL, 0) &&
 	    errno == EINTR)

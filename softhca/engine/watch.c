@@ -9,7 +9,7 @@ void qp_start_timer(struct qp *qp, uint64_t delay)
 {
 	struct engine *engine = qp->engine;
 
-	qp->deadline = engine_now() + delay;
+	qp->deadline = clock_now() + delay;
 	if (!list_linked(&qp->timer))
 		list_append(&engine->timers, &qp->timer);
 	engine->next_deadline = min(engine->next_deadline, qp->deadline);

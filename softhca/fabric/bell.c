@@ -21,11 +21,11 @@ void bell_ring(struct member *member)
 
 int bell_wait(struct member *member, enum sleeper sleeper, uint32_t ticket, uint64_t deadline_ns)
 {
-	const struct timespec deadline = { (time_t)(deadline_ns / 1000000000),
-					   (long)(deadline_ns % 1000000000) };
+	const struct timespec deadline = { (time_t)(deadline_ns / SECOND),
+					   (long)(deadline_ns % SECOND) };
 
 	if (syscall(SYS_futex, &member->bell, FUTEX_WAIT_BITSET, ticket,
-		    deadline_ns == BELL_NO_DEADLINE ? NULL : &deadline, NULL, sleeper) &&
+		    deadline_ns == NEVER ? NULL : &deadline, NULL, sleeper) &&
 	    errno == EINTR)
 		return -EINTR;
 	return 0;

@@ -9,12 +9,12 @@
 #ifndef SOFTHCA_FABRIC_BELL_H
 #define SOFTHCA_FABRIC_BELL_H
 
+#include "softhca/fabric/clock.h"
 #include "softhca/fabric/fabric.h"
 
 #define BELL_MIN_PATIENCE_US 8
 #define BELL_MAX_PATIENCE_US 1024
 #define BELL_WAKING_PATIENCE_US 128 /* it has been rung: give it time to wake */
-#define BELL_NO_DEADLINE UINT64_MAX
 
 /* Who of a member's threads sleeps on its bell. */
 enum sleeper {

@@ -3,7 +3,7 @@
  * The file that a fabric's members share. It is sparse: a part gets its pages, with
  * storage_reserve(), before anybody touches it. All-zero is the initial state of every part.
  *
- * Changing anything here, or in what the engine keeps in records and cells, needs a new version.
+ * Changing anything here, or in what is kept in records and cells, needs a new version.
  */
 #ifndef SOFTHCA_FABRIC_LAYOUT_H
 #define SOFTHCA_FABRIC_LAYOUT_H
@@ -33,6 +33,7 @@ enum table_kind {
 	TABLE_KEY,
 	TABLE_PD,
 	TABLE_SRQ,
+	TABLE_BINDING,
 	TABLE_KINDS
 };
 
@@ -40,10 +41,17 @@ enum table_kind {
 #define TABLE_KEY_SIZE (1U << 19)
 #define TABLE_PD_SIZE (1U << 17)
 #define TABLE_SRQ_SIZE (1U << 16)
-#define TABLE_ENTRIES (TABLE_QP_SIZE + TABLE_KEY_SIZE + TABLE_PD_SIZE + TABLE_SRQ_SIZE)
+#define TABLE_BINDING_SIZE (1U << 16)
+
+/* The tables lie end to end. */
+#define TABLE_KEY_FIRST TABLE_QP_SIZE
+#define TABLE_PD_FIRST (TABLE_KEY_FIRST + TABLE_KEY_SIZE)
+#define TABLE_SRQ_FIRST (TABLE_PD_FIRST + TABLE_PD_SIZE)
+#define TABLE_BINDING_FIRST (TABLE_SRQ_FIRST + TABLE_SRQ_SIZE)
+#define TABLE_ENTRIES (TABLE_BINDING_FIRST + TABLE_BINDING_SIZE)
 
 /*
- * What an object's owner tells the others about it. The engine gives it a meaning, in which a
+ * What an object's owner tells the others about it. Its user gives it a meaning, in which a
  * first word of zero says nothing.
  */
 struct table_record {

@@ -14,9 +14,10 @@ static const struct table_shape {
 	const char *name;
 } table_shapes[TABLE_KINDS] = {
 	[TABLE_QP] = { 0, TABLE_QP_SIZE, "QPs" },
-	[TABLE_KEY] = { TABLE_QP_SIZE, TABLE_KEY_SIZE, "memory regions" },
-	[TABLE_PD] = { TABLE_QP_SIZE + TABLE_KEY_SIZE, TABLE_PD_SIZE, "PDs" },
-	[TABLE_SRQ] = { TABLE_ENTRIES - TABLE_SRQ_SIZE, TABLE_SRQ_SIZE, "SRQs" },
+	[TABLE_KEY] = { TABLE_KEY_FIRST, TABLE_KEY_SIZE, "memory regions" },
+	[TABLE_PD] = { TABLE_PD_FIRST, TABLE_PD_SIZE, "PDs" },
+	[TABLE_SRQ] = { TABLE_SRQ_FIRST, TABLE_SRQ_SIZE, "SRQs" },
+	[TABLE_BINDING] = { TABLE_BINDING_FIRST, TABLE_BINDING_SIZE, "bound ids" },
 };
 
 /* The record is as its last owner left it. */

@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The addresses and limits of a device's one port. Every member of a fabric sees the same ports. */
-#ifndef SOFTHCA_ENGINE_PORT_H
-#define SOFTHCA_ENGINE_PORT_H
+#ifndef SOFTHCA_FABRIC_PORT_H
+#define SOFTHCA_FABRIC_PORT_H
 
 #include <endian.h>
 #include <infiniband/verbs.h>

@@ -1,0 +1,21 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The events that wait in a channel, and a listener's backlog. */
+#ifndef SOFTHCA_CM_EVENTS_H
+#define SOFTHCA_CM_EVENTS_H
+
+#include "softhca/cm/id.h"
+
+/* These fill in the ids. As in the kernel, an event that there is no memory for is lost. */
+void event_post(struct id *id, const struct rdma_ucm_event_resp *record);
+void event_post_plain(struct id *id, enum cm_event_type type, int status);
+/* Queues the request of a new id for its listener. */
+int event_post_request(struct id *id, const struct rdma_ucm_event_resp *record);
+
+/* False if the channel has none. */
+bool event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *record);
+/* Also destroys the ids of a listener's unreported requests. */
+void events_withdraw_for(struct id *id);
+/* Moves the id, with its events and those ids. */
+void events_migrate(struct id *id, struct cm_channel *channel);
+
+#endif

@@ -1,0 +1,16 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Carrying a mailbox's letters over the links. */
+#ifndef SOFTHCA_ENGINE_MAIL_H
+#define SOFTHCA_ENGINE_MAIL_H
+
+#include "softhca/engine/peer.h"
+#include "softhca/fabric/mailbox.h"
+
+/* The engine frees @mailbox when it stops. */
+void mail_serve(struct engine *engine, struct mailbox *mailbox);
+void mail_deliver(struct peer *peer, const struct parcel *parcel);
+/* Sends the letters that were waiting for room, or drops them. */
+void mail_flush(struct peer *peer);
+void mail_discard(struct peer *peer);
+
+#endif
