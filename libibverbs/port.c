@@ -98,7 +98,7 @@ int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __b
 int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pkey)
 {
 	for (int index = 0;; index++) {
-		__be16 entry;
+		__be16 entry = 0;
 		int err = read_pkey(context->device, port_num, index, &entry);
 
 		if (err == -ENOENT)

@@ -64,18 +64,20 @@ static int split_at(struct range_map *map, uintptr_t address)
 static void join(struct range_map *map, struct range range)
 {
 	struct run *run = range_map_find(map, range.start ? range.start - 1 : 0);
+	struct run *next = range_map_next(map, run);
 
-	while (run->range.end <= range.end) {
-		struct run *next = range_map_next(map, run);
+	while (next && next->range.start <= range.end) {
+		struct run *after = range_map_next(map, next);
 
-		if (next->count != run->count) {
+		if (next->count == run->count) {
+			tdelete(&next->range, &map->tree, compare);
+			list_remove(&next->entry);
+			run->range.end = next->range.end;
+			free(next);
+		} else {
 			run = next;
-			continue;
 		}
-		tdelete(&next->range, &map->tree, compare);
-		list_remove(&next->entry);
-		run->range.end = next->range.end;
-		free(next);
+		next = after;
 	}
 }
 
