@@ -81,15 +81,34 @@ static void drop_devices_without_nodes(struct list_node *devices)
 	}
 }
 
+/* The user's tree decides what is listed, but only netlink has the ids that providers match. */
+static int discover_in_named_tree(const char *root, struct list_node *devices)
+{
+	struct list_node real = LIST_INITIALIZER(real);
+	int err = discover_in_sysfs(root, devices);
+
+	if (err || netlink_discover(root, &real))
+		return err;
+	list_for_each_safe(struct verbs_sysfs_dev, twin, &real, entry) {
+		list_for_each(struct verbs_sysfs_dev, device, devices, entry) {
+			if (device->sysfs_cdev == twin->sysfs_cdev) {
+				device->driver_id = twin->driver_id;
+				device->ibdev_idx = twin->ibdev_idx;
+			}
+		}
+		free(twin);
+	}
+	return 0;
+}
+
 static int kernel_discover(struct list_node *devices)
 {
 	const char *root;
 	int err;
 
-	/* Netlink and /dev know nothing of a tree that the user named. */
 	kernel_sysfs_root(&root);
 	if (strcmp(root, REAL_SYSFS) != 0)
-		return -EOPNOTSUPP;
+		return discover_in_named_tree(root, devices);
 
 	err = netlink_discover(root, devices);
 	if (err)

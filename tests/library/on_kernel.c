@@ -38,8 +38,7 @@ static void discovery_agrees_with_the_device(void **state)
 	assert_int_equal(verbs_device_of(device)->sysfs->sysfs_cdev, node.st_rdev);
 	assert_true(ibv_read_sysfs_file(device->ibdev_path, "node_type", text, sizeof(text)) > 0);
 	assert_int_equal(device->node_type, strtol(text, NULL, 10));
-	/* Only netlink gives an index, and SYSFS_PATH turns it off. */
-	assert_int_equal(ibv_get_device_index(device) < 0, getenv("SYSFS_PATH") != NULL);
+	assert_true(ibv_get_device_index(device) >= 0); /* only netlink gives one */
 }
 
 static void every_descriptor_is_close_on_exec(void **state)
