@@ -1,0 +1,56 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* What the software device's own tests add to the fixture. */
+#ifndef TESTS_SOFTHCA_SUPPORT_H
+#define TESTS_SOFTHCA_SUPPORT_H
+
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "libibverbs/driver.h"
+#include "tests/programs/random.h"
+#include "tests/verbs/fixture/fixture.h"
+
+/* Returns when every thread of the child has stopped. */
+static inline void stop_host(const struct host *host)
+{
+	int status;
+
+	assert_return_code(kill(host->pid, SIGSTOP), errno);
+	assert_int_equal(waitpid(host->pid, &status, WUNTRACED), host->pid);
+	assert_true(WIFSTOPPED(status));
+}
+
+static inline void continue_host(const struct host *host)
+{
+	assert_return_code(kill(host->pid, SIGCONT), errno);
+}
+
+static inline bool direct_is_allowed(void)
+{
+	const char *setting = getenv("VERBENA_DIRECT");
+
+	return !setting || strcmp(setting, "0") != 0;
+}
+
+/* Retries run out within milliseconds, if they run at all. */
+static inline void connect_impatiently(struct pair *p)
+{
+	p->a.attr.timeout = 8;
+	p->a.attr.retry_cnt = 1;
+	connect_pair(p);
+}
+
+/* The file that the members of this test's fabric share. */
+static inline const char *state_path(void)
+{
+	static char path[512];
+
+	snprintf(path, sizeof(path), "%s/../verbena-state", ibv_get_sysfs_path());
+	return path;
+}
+
+#endif
