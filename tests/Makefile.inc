@@ -15,8 +15,10 @@ stage: all
 		{ cat stage.log; exit 1; }
 	$(AM_V_at)ln -sfn 'stage.root$(prefix)' stage
 
+# One after the other: "all" runs a make of its own, which would race with this one.
 .PHONY: test-programs
-test-programs: stage $(check_LTLIBRARIES) $(check_PROGRAMS)
+test-programs: stage
+	$(AM_V_at)$(MAKE) --no-print-directory $(check_LTLIBRARIES) $(check_PROGRAMS)
 
 # make check CASES=PATTERN runs a part of the suite.
 check-local: stage
