@@ -283,7 +283,12 @@ static void built_request_does_what_a_posted_one_does(struct pair *p)
 
 	build_and_check(p, qp, 1, 0);
 	transfer(&p->a, p->opcode, 40);
-	build_and_check(p, qp, is_one_of(p->opcode, ATOMICS) ? 1 : 3, 0);
+	build_and_check(p, qp, 1, 0);
+}
+
+static void built_request_may_have_a_list(struct pair *p)
+{
+	build_and_check(p, use_builders(p), 3, 0);
 }
 
 static void built_request_may_be_inline(struct pair *p)
@@ -358,6 +363,8 @@ static const struct test tests[] = {
 	TEST(timestamps_advance, ONCE, .unconnected = true),
 	TEST(built_request_does_what_a_posted_one_does, ANY_QP | CONTEXTS,
 	     .opcodes = TRANSFERS | ATOMICS, .unconnected = true),
+	TEST(built_request_may_have_a_list, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE | READ,
+	     .unconnected = true),
 	TEST(built_request_may_be_inline, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE,
 	     .unconnected = true),
 	TEST(built_request_may_gather_its_inline_data, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE,

@@ -198,29 +198,29 @@ static void timeout_of_0_is_endless(struct pair *p)
 	assert_completion(&p->a, IBV_WC_WR_FLUSH_ERR);
 }
 
-static void packet_over_the_responders_mtu_is_an_invalid_request(struct pair *p)
+/* What fits the smaller MTU in one packet gets through. */
+static void assert_mtus_clash(struct pair *p, enum ibv_mtu requester, enum ibv_mtu responder)
 {
-	p->a.attr.path_mtu = IBV_MTU_1024;
-	p->b.attr.path_mtu = IBV_MTU_256;
+	p->a.attr.path_mtu = requester;
+	p->b.attr.path_mtu = responder;
 	connect_pair(p);
 	ignore_events(p->b.host);
 	transfer(&p->a, IBV_WR_RDMA_WRITE, 256);
 	scramble(&p->a, 0, 257);
+	displace_reason(p->a.host);
 	post_op(&p->a, IBV_WR_RDMA_WRITE, 257);
 	assert_completion(&p->a, IBV_WC_REM_INV_REQ_ERR);
 	assert_reason(p->a.host, DEVICE, "mtu");
 }
 
+static void packet_over_the_responders_mtu_is_an_invalid_request(struct pair *p)
+{
+	assert_mtus_clash(p, IBV_MTU_1024, IBV_MTU_256);
+}
+
 static void first_packet_under_the_responders_mtu_is_an_invalid_request(struct pair *p)
 {
-	p->a.attr.path_mtu = IBV_MTU_256;
-	p->b.attr.path_mtu = IBV_MTU_1024;
-	connect_pair(p);
-	ignore_events(p->b.host);
-	transfer(&p->a, IBV_WR_RDMA_WRITE, 256);
-	scramble(&p->a, 0, 600);
-	post_op(&p->a, IBV_WR_RDMA_WRITE, 600);
-	assert_completion(&p->a, IBV_WC_REM_INV_REQ_ERR);
+	assert_mtus_clash(p, IBV_MTU_256, IBV_MTU_1024);
 }
 
 static void unreliable_send_with_no_receive_is_dropped(struct pair *p)

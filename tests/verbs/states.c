@@ -75,6 +75,7 @@ static const enum ibv_qp_state reachable[] = {
 
 static void restart_in(struct end *end, enum ibv_qp_state state)
 {
+	ignore_events(end->host);
 	bring_to(end, IBV_QPS_RESET);
 	if (state > IBV_QPS_RTS)
 		bring_to(end, IBV_QPS_RTS);
@@ -300,7 +301,9 @@ static void assert_connection_attributes(const struct end *end, const struct ibv
 	assert_int_equal(seen->ah_attr.port_num, PORT);
 	assert_int_equal(seen->ah_attr.dlid, end->attr.ah_attr.dlid);
 	assert_int_equal(seen->ah_attr.is_global, 1);
-	assert_int_equal(seen->ah_attr.grh.hop_limit, end->attr.ah_attr.grh.hop_limit);
+	/* On Ethernet the kernel takes this from its route. */
+	if (end->host->port.link_layer != IBV_LINK_LAYER_ETHERNET)
+		assert_int_equal(seen->ah_attr.grh.hop_limit, end->attr.ah_attr.grh.hop_limit);
 	assert_memory_equal(&seen->ah_attr.grh.dgid, &end->peer->host->gid, sizeof(union ibv_gid));
 }
 

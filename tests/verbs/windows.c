@@ -45,6 +45,7 @@ static uint32_t post_bind(struct pair *p, struct ibv_mw *mw, struct ibv_mw_bind_
 		return mw->rkey;
 	}
 	work.wr.num_sge = 0;
+	work.wr.imm_data = 0;
 	work.wr.bind_mw.mw = mw;
 	work.wr.bind_mw.rkey = ibv_inc_rkey(mw->rkey);
 	work.wr.bind_mw.bind_info = info;
