@@ -18,6 +18,7 @@
 /* Work done since the engine's thread last looked, which tells it whether anybody is polling. */
 struct tally {
 	uint32_t arrivals;
+	uint32_t one_sided; /* those of them that no CQE will tell of */
 	uint32_t answers;
 };
 

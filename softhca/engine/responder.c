@@ -147,7 +147,8 @@ void responder_receive(struct peer *peer)
 	advance(&arrival);
 	/* Before the CQE, or a receiver that exits on seeing it would fail a good send. */
 	link_answer(&peer->link);
-	if (arrival_is_last(&arrival) &&
-	    (arrival.packet.operation == OP_SEND || arrival.packet.flags & PACKET_IMMEDIATE))
+	if (arrival.packet.operation != OP_SEND && !(arrival.packet.flags & PACKET_IMMEDIATE))
+		peer->engine->tally.one_sided++;
+	else if (arrival_is_last(&arrival))
 		complete_receive(&arrival);
 }

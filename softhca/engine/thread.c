@@ -63,9 +63,11 @@ static bool can_trust(const struct thread *thread, const struct evidence *seen)
 	if (seen->by_callers.arrivals || (thread->streaming && seen->busy && seen->polled))
 		return true;
 	/* Polling for its own completions is no help if it then spins on memory. */
-	if (seen->by_thread.arrivals)
+	if (seen->by_thread.one_sided)
 		return false;
-	return seen->by_callers.answers || (seen->polled && thread->engine->trusts_polling);
+	/* On a shared processor we can beat a polling application to every message. */
+	return seen->by_callers.answers ||
+	       (seen->polled && (seen->busy || thread->engine->trusts_polling));
 }
 
 /* These two give the time to sleep. */
