@@ -20,6 +20,7 @@ libibverbs_libibverbs_la_SOURCES = \
 	libibverbs/discover.h \
 	libibverbs/event.c \
 	libibverbs/event.h \
+	libibverbs/extensions.h \
 	libibverbs/fork.c \
 	libibverbs/gid.c \
 	libibverbs/gid.h \

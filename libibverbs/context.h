@@ -5,11 +5,13 @@
 
 #include "libibverbs/backend.h"
 #include "libibverbs/cmd/core.h"
+#include "libibverbs/extensions.h"
 #include "libibverbs/layer.h"
 
 struct verbs_ex_private {
 	struct verbena_layers layers; /* first, for verbena_layer_of() */
 	struct verbs_context_ops ops; /* the top layer's, else the provider's, else the defaults */
+	struct verbena_context_ops extensions;
 	const struct verbena_backend *backend;
 	struct cmd_state cmd;
 };

@@ -164,6 +164,11 @@ void verbs_set_ops(struct verbs_context *vctx, const struct verbs_context_ops *o
 	publish_data_path(vctx);
 }
 
+void verbena_set_ops(struct verbs_context *vctx, const struct verbena_context_ops *ops, size_t size)
+{
+	memcpy(&vctx->priv->extensions, ops, min(size, sizeof(*ops)));
+}
+
 void verbena_layer_attach(struct ibv_context *context, enum verbena_layer_slot slot,
 			  struct verbena_layer *layer, const struct verbs_context_ops *wrappers)
 {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Protection domains. */
+#include "libibverbs/context.h"
 #include "libibverbs/ops.h"
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
@@ -9,6 +10,13 @@ struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
 	if (pd)
 		pd->context = context;
 	return pd;
+}
+
+struct ibv_pd *verbena_alloc_pd_lazily(struct ibv_context *context)
+{
+	const struct verbena_context_ops *ops = &private_of(context)->extensions;
+
+	return ops->defer_pd ? ops->defer_pd(context) : ibv_alloc_pd(context);
 }
 
 int ibv_dealloc_pd(struct ibv_pd *pd)

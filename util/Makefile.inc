@@ -1,5 +1,6 @@
 noinst_HEADERS += \
 	util/base.h \
+	util/cancel.h \
 	util/dma.h \
 	util/fabric_name.h \
 	util/list.h \

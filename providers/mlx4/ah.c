@@ -118,9 +118,10 @@ static int build_segment(struct mlx4_wqe_datagram_seg *segment, struct ibv_pd *p
 			 struct ibv_ah_attr *attr)
 {
 	int traits = mlx4_port_traits(mlx4_context_of(pd->context), attr->port_num);
+	int err = traits < 0 ? traits : mlx4_use_pd(pd);
 
-	if (traits < 0)
-		return traits;
+	if (err)
+		return err;
 	segment->av.port_pd = htobe32((uint32_t)attr->port_num << 24 | mlx4_pd_of(pd)->pdn);
 	if (attr->static_rate)
 		segment->av.stat_rate = attr->static_rate + MLX4_AV_RATE_OFFSET;

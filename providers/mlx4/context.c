@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "libibverbs/extensions.h"
 #include "providers/mlx4/queues.h"
 
 static void *map_page(const struct mlx4_context *context, enum mlx4_page page, int protection)
@@ -167,6 +168,10 @@ static const struct verbs_context_ops context_ops = {
 	.detach_mcast = ibv_cmd_detach_mcast,
 };
 
+static const struct verbena_context_ops extensions = {
+	.defer_pd = mlx4_defer_pd,
+};
+
 struct verbs_context *mlx4_alloc_context(struct ibv_device *device, int cmd_fd, void *private_data)
 {
 	struct mlx4_context *context = _verbs_init_and_alloc_context(
@@ -183,5 +188,6 @@ struct verbs_context *mlx4_alloc_context(struct ibv_device *device, int cmd_fd, 
 		return mlx4_fail(err);
 	}
 	verbs_set_ops(&context->verbs, &context_ops);
+	verbena_set_ops(&context->verbs, &extensions, sizeof(extensions));
 	return &context->verbs;
 }

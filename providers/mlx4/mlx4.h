@@ -9,6 +9,7 @@
 #define MLX4_MLX4_H
 
 #include <rdma/mlx4-abi.h>
+#include <stdatomic.h>
 
 #include "libibverbs/driver.h"
 #include "providers/mlx4/hardware.h"
@@ -73,6 +74,8 @@ struct mlx4_context {
 struct mlx4_pd {
 	struct ibv_pd ibv;
 	uint32_t pdn;
+	atomic_bool in_driver; /* pdn and ibv.handle are valid */
+	pthread_mutex_t mutex; /* held while making it so */
 };
 
 struct mlx4_ah {
@@ -115,6 +118,8 @@ int mlx4_query_rt_values(struct ibv_context *context, struct ibv_values_ex *valu
 
 /* pd.c */
 struct ibv_pd *mlx4_alloc_pd(struct ibv_context *context);
+struct ibv_pd *mlx4_defer_pd(struct ibv_context *context);
+int mlx4_use_pd(struct ibv_pd *pd); /* before anything is created on it */
 int mlx4_dealloc_pd(struct ibv_pd *pd);
 struct ibv_mr *mlx4_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
 int mlx4_dereg_mr(struct verbs_mr *mr);

@@ -171,6 +171,8 @@ static struct ibv_qp *create_qp(struct ibv_context *context, struct ibv_qp_init_
 	struct mlx4_qp *qp;
 	int err = check_attributes(attr);
 
+	if (!err)
+		err = mlx4_use_pd(attr->pd);
 	if (err)
 		return mlx4_fail(err);
 	qp = mlx4_alloc_queue(sizeof(*qp));

@@ -86,6 +86,8 @@ static int build_srq(struct mlx4_srq *srq, struct ibv_pd *pd, struct ibv_srq_ini
 	struct mlx4_context *context = mlx4_context_of(pd->context);
 	int err = size_ring(&srq->ring, &attr->attr, &context->max);
 
+	if (!err)
+		err = mlx4_use_pd(pd);
 	if (err)
 		return err;
 	err = alloc_ring(srq, context);

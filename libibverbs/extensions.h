@@ -1,0 +1,24 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Operations that ABI 34's table has no room for. Each is optional. */
+#ifndef LIBIBVERBS_EXTENSIONS_H
+#define LIBIBVERBS_EXTENSIONS_H
+
+#include "libibverbs/driver.h"
+
+/* Grows only at its end. */
+struct verbena_context_ops {
+	/*
+	 * Gives a PD that the driver does not know yet. The provider sends ALLOC_PD, once, from the
+	 * first operation that creates something on it, and DEALLOC_PD only if it did.
+	 */
+	struct ibv_pd *(*defer_pd)(struct ibv_context *context);
+};
+
+/* @size is that of the table as the provider knows it. */
+void verbena_set_ops(struct verbs_context *vctx, const struct verbena_context_ops *ops,
+		     size_t size);
+
+/* Like ibv_alloc_pd(), but deferred where the provider can. For a PD that may never be used. */
+struct ibv_pd *verbena_alloc_pd_lazily(struct ibv_context *context);
+
+#endif
