@@ -6,7 +6,7 @@ $(tools_verbena_OBJECTS): Makefile
 
 # What the loader sees under --provider distro: our libraries without our libmlx4.
 distro_folder = $(DESTDIR)$(pkglibdir)/distro
-distro_links = libibverbs.so.1
+distro_links = libibverbs.so.1 librdmacm.so.1
 
 INSTALL_HOOKS += install-distro-links
 install-distro-links:

@@ -1,0 +1,19 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Lists of addresses, as rdma_getaddrinfo() gives them. */
+#ifndef LIBRDMACM_ADDRINFO_H
+#define LIBRDMACM_ADDRINFO_H
+
+#include <rdma/rdma_cma.h>
+
+/* An entry without addresses, whose QP type and port space are those of @hints or follow from them.
+ */
+struct rdma_addrinfo *cm_addrinfo_new(const struct rdma_addrinfo *hints);
+
+/* These copy the address. */
+int cm_addrinfo_set_source(struct rdma_addrinfo *info, const void *addr, socklen_t size);
+int cm_addrinfo_set_destination(struct rdma_addrinfo *info, const void *addr, socklen_t size);
+
+/* Fills the ends that are still empty from @hints. */
+int cm_addrinfo_inherit(struct rdma_addrinfo *info, const struct rdma_addrinfo *hints);
+
+#endif
