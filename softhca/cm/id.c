@@ -136,17 +136,16 @@ void cm_channel_open(struct cm_channel *channel, struct mailbox *mailbox, int fd
 void cm_channel_close(struct cm_channel *channel)
 {
 	struct list_node doomed = LIST_INITIALIZER(doomed);
-	struct id *first;
 
-	/* A listener takes its unreported ids with it, so pick them all out first. */
+	/* A listener takes its unreported ids with it, so pick the others out first. */
 	list_for_each_safe(struct id, id, &channel->cm->ids, node) {
-		if (id->channel != channel)
+		if (id->channel != channel || id->listener)
 			continue;
 		list_remove(&id->node);
 		list_append(&doomed, &id->node);
 	}
-	while ((first = list_first(&doomed, struct id, node)))
-		id_destroy(first);
+	list_for_each_safe(struct id, id, &doomed, node)
+		id_destroy(id);
 }
 
 static void free_cm(struct mailbox *mailbox)

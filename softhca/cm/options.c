@@ -96,7 +96,7 @@ int cm_set_option(struct cm_call *call)
 	const struct rdma_ucm_set_option *request = call->request;
 	const void *value = u64_to_ptr(request->optval);
 
-	if (!value && request->optlen)
+	if (!value)
 		return refuse(EFAULT, "optval is NULL");
 	if (request->level == RDMA_OPTION_ID)
 		return set_id_option(call->id, request->optname, value, request->optlen);
