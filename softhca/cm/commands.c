@@ -60,6 +60,26 @@ static int migrate_id(struct cm_call *call)
 	return 0;
 }
 
+/* Linux 6.18's command, which older kernel headers lack. */
+#define WRITE_CM_EVENT 24
+struct write_cm_event {
+	uint32_t id, reserved, event, status;
+	uint64_t arg;
+};
+
+static int write_event(struct cm_call *call)
+{
+	const struct write_cm_event *request = call->request;
+	struct rdma_ucm_event_resp record = { .event = request->event, .status = request->status };
+
+	if (request->event != CM_USER && request->event != CM_INTERNAL)
+		return refuse(EINVAL, "event is %u; only USER and INTERNAL can be written",
+			      request->event);
+	memcpy(&record.param, &request->arg, sizeof(request->arg));
+	event_post(call->id, &record);
+	return 0;
+}
+
 static int lack_multicast(struct cm_call *call)
 {
 	return refuse(EOPNOTSUPP, "the software device does not support multicast");
@@ -106,6 +126,8 @@ static const struct rule {
 	RULE(JOIN_IP_MCAST, lack_multicast, ON_ID(join_ip_mcast), NO_REPLY),
 	RULE(JOIN_MCAST, lack_multicast, ON_ID(join_mcast), NO_REPLY),
 	RULE(LEAVE_MCAST, lack_multicast, SIZE(destroy_id), NONE, NO_REPLY),
+	[WRITE_CM_EVENT] = { "WRITE_CM_EVENT", write_event, sizeof(struct write_cm_event),
+			     offsetof(struct write_cm_event, id), NO_REPLY },
 };
 
 _Static_assert(SIZE(reject) <= COPY_SIZE && SIZE(accept) <= COPY_SIZE &&

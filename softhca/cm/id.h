@@ -23,6 +23,8 @@ enum cm_event_type {
 	CM_ESTABLISHED = 9,
 	CM_DISCONNECTED = 10,
 	CM_TIMEWAIT_EXIT = 15,
+	CM_USER = 18,
+	CM_INTERNAL = 19,
 };
 
 enum id_state {
