@@ -1,4 +1,5 @@
 include tests/abi/Makefile.inc
+include tests/cm/Makefile.inc
 include tests/commands/Makefile.inc
 include tests/kernel/Makefile.inc
 include tests/library/Makefile.inc
