@@ -95,7 +95,7 @@ static void only_a_direct_copy_needs_nothing_of_its_target(struct pair *p)
 	scramble(&p->a, 0, 4 * KIB);
 	stop_host(p->b.host);
 	post(&p->a, &work);
-	if (!direct_is_allowed()) {
+	if (!direct_is_allowed(&p->b)) {
 		assert_idle(&p->a);
 		continue_host(p->b.host);
 	}

@@ -7,6 +7,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -29,11 +31,15 @@ static inline void continue_host(const struct host *host)
 	assert_return_code(kill(host->pid, SIGCONT), errno);
 }
 
-static inline bool direct_is_allowed(void)
+/* By the option, and by Yama and seccomp. */
+static inline bool direct_is_allowed(const struct end *target)
 {
 	const char *setting = getenv("VERBENA_DIRECT");
+	char byte;
+	const struct iovec local = { &byte, 1 }, remote = { u64_to_ptr(target->addr), 1 };
 
-	return !setting || strcmp(setting, "0") != 0;
+	return (!setting || strcmp(setting, "0") != 0) &&
+	       syscall(SYS_process_vm_readv, target->host->pid, &local, 1L, &remote, 1L, 0L) == 1;
 }
 
 /* Retries run out within milliseconds, if they run at all. */
