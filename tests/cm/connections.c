@@ -132,23 +132,25 @@ static void destroying_a_listener_rejects_its_unread_requests(void **state)
 	expect(client_channel, REJECTED);
 }
 
-static void the_backlog_counts_unread_requests(void **state)
+/* The kernel drops it, and the client repeats it some seconds later. */
+static void a_request_beyond_the_backlog_comes_once_there_is_room(void **state)
 {
-	struct rdma_cm_id *listener = new_bound_id(RDMA_PS_TCP);
-	struct rdma_cm_id *clients[3];
+	struct rdma_cm_id *listener = new_bound_id(RDMA_PS_TCP), *first, *second;
 
 	skip_unless(!target.iwarp, "TCP has a backlog of its own");
 	must(rdma_listen(listener, 1));
-	for (size_t i = 0; i < ARRAY_SIZE(clients); i++)
-		add_qp(clients[i] = new_client(RDMA_PS_TCP, rdma_get_src_port(listener)));
-	/* Nothing is accepted, yet each read makes room for the next. */
-	for (size_t i = 0; i < ARRAY_SIZE(clients); i++) {
-		must(rdma_connect(clients[i], NULL));
-		assert_int_equal(
-			rdma_get_dst_port(expect(server_channel, CONNECT_REQUEST).event.id),
-			rdma_get_src_port(clients[i]));
-	}
-	assert_false(has_event(client_channel, 0));
+	add_qp(first = new_client(RDMA_PS_TCP, rdma_get_src_port(listener)));
+	add_qp(second = new_client(RDMA_PS_TCP, rdma_get_src_port(listener)));
+	must(rdma_connect(first, NULL));
+	assert_true(has_event(server_channel, TIMEOUT_MS));
+	must(rdma_connect(second, NULL));
+	assert_false(has_event(client_channel, 50));
+
+	/* Reading makes room; accepting is not needed. */
+	assert_int_equal(rdma_get_dst_port(expect(server_channel, CONNECT_REQUEST).event.id),
+			 rdma_get_src_port(first));
+	assert_int_equal(rdma_get_dst_port(expect(server_channel, CONNECT_REQUEST).event.id),
+			 rdma_get_src_port(second));
 }
 
 static void disconnecting_tells_both_ends_and_flushes_the_caller(void **state)
@@ -241,7 +243,7 @@ static void no_parameters_mean_the_most_reads_and_retries(void **state)
 	assert_int_equal(query_qp(pair.server->qp).rnr_retry, 7);
 }
 
-static void options_reach_the_qp(void **state)
+static void the_ack_timeout_reaches_the_qp(void **state)
 {
 	struct pair pair = prepare_pair(RDMA_PS_TCP);
 	uint8_t timeout = 21;
@@ -251,6 +253,22 @@ static void options_reach_the_qp(void **state)
 	request(&pair, NULL);
 	accept_request(&pair, NULL);
 	assert_int_equal(query_qp(pair.client->qp).timeout, 21);
+}
+
+static void the_type_of_service_reaches_the_path(void **state)
+{
+	struct pair pair = { .listener = new_listener(RDMA_PS_TCP),
+			     .client = new_id(client_channel, RDMA_PS_TCP) };
+	union address there = address_here(rdma_get_src_port(pair.listener));
+	uint8_t tos = 0x20;
+
+	skip_unless(!target.iwarp && !target.infiniband, "only RoCE shows it as the traffic class");
+	must(rdma_set_option(pair.client, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)));
+	must(rdma_resolve_addr(pair.client, NULL, &there.any, TIMEOUT_MS));
+	expect(client_channel, ADDR_RESOLVED);
+	must(rdma_resolve_route(pair.client, TIMEOUT_MS));
+	expect(client_channel, ROUTE_RESOLVED);
+	assert_int_equal(pair.client->route.path_rec->traffic_class, tos);
 }
 
 static void move_qp(struct rdma_cm_id *id, struct ibv_qp *qp, enum ibv_qp_state state)
@@ -371,14 +389,15 @@ int test_connections(void)
 		TEST(a_port_without_a_listener_rejects),
 		TEST(destroying_an_unanswered_request_rejects_it),
 		TEST(destroying_a_listener_rejects_its_unread_requests),
-		TEST(the_backlog_counts_unread_requests),
+		TEST(a_request_beyond_the_backlog_comes_once_there_is_room),
 		TEST(disconnecting_tells_both_ends_and_flushes_the_caller),
 		TEST(destroying_a_connected_id_disconnects_its_peer),
 		TEST(calls_out_of_turn_leave_the_connection_alone),
 		TEST(the_passive_side_gets_the_reads_it_accepted_with),
 		TEST(reads_default_to_the_request_and_stop_at_the_limit),
 		TEST(no_parameters_mean_the_most_reads_and_retries),
-		TEST(options_reach_the_qp),
+		TEST(the_ack_timeout_reaches_the_qp),
+		TEST(the_type_of_service_reaches_the_path),
 		TEST(a_client_with_its_own_qp_establishes_by_hand),
 		TEST(notifying_establishes_before_the_client_has_answered),
 		TEST(a_qp_that_cannot_connect_gives_one_connect_error),

@@ -106,6 +106,33 @@ static void an_endpoint_sends_its_address_prefix_before_the_private_data(void **
 	assert_string_equal(pair.request.data, "prefix");
 }
 
+static void an_endpoint_takes_the_route_that_it_is_given(void **state)
+{
+	struct rdma_cm_id *listener = new_listener(RDMA_PS_TCP);
+	union address there = address_here(rdma_get_src_port(listener));
+	struct ibv_path_data route = { .flags = IBV_PATH_FLAG_GMP | IBV_PATH_FLAG_PRIMARY |
+						IBV_PATH_FLAG_BIDIRECTIONAL };
+	struct rdma_addrinfo info = { .ai_port_space = RDMA_PS_TCP,
+				      .ai_dst_addr = &there.any,
+				      .ai_route = &route,
+				      .ai_route_len = sizeof(route) };
+	const struct ibv_sa_path_rec *usual;
+	struct rdma_cm_id *id;
+
+	skip_unless(!target.iwarp, "iWARP has no paths");
+	usual = new_client(RDMA_PS_TCP, rdma_get_src_port(listener))->route.path_rec;
+	route.path = (struct ibv_path_record){ .dgid = usual->dgid,
+					       .sgid = usual->sgid,
+					       .dlid = usual->dlid,
+					       .slid = usual->slid,
+					       .pkey = usual->pkey,
+					       .reversible_numpath = IBV_PATH_RECORD_REVERSIBLE,
+					       .mtu = IBV_MTU_256 };
+	must(rdma_create_ep(&id, &info, NULL, NULL));
+	assert_int_equal(keep(id)->event->event, RDMA_CM_EVENT_ROUTE_RESOLVED);
+	assert_int_equal(id->route.path_rec->mtu, IBV_MTU_256);
+}
+
 int test_endpoints(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -113,6 +140,7 @@ int test_endpoints(void)
 		TEST(a_rejection_is_econnrefused_with_its_data_in_the_id),
 		TEST(only_a_synchronous_listener_hands_out_requests),
 		TEST(an_endpoint_sends_its_address_prefix_before_the_private_data),
+		TEST(an_endpoint_takes_the_route_that_it_is_given),
 	};
 
 	return RUN_TESTS(tests);
