@@ -2,6 +2,9 @@ rdma_HEADERS += include/rdma/rsocket.h
 
 noinst_LTLIBRARIES += librdmacm/rsocket/librsocket.la
 librdmacm_parts += librdmacm/rsocket/librsocket.la
+
+# A cancelled thread then unwinds through its clean-up handlers, with no setjmp() in each wait.
+librdmacm_rsocket_librsocket_la_CFLAGS = $(AM_CFLAGS) -fexceptions
 librdmacm_rsocket_librsocket_la_SOURCES = \
 	librdmacm/rsocket/calls.c \
 	librdmacm/rsocket/close.c \
@@ -24,6 +27,7 @@ librdmacm_rsocket_librsocket_la_SOURCES = \
 	librdmacm/rsocket/poll.c \
 	librdmacm/rsocket/resources.c \
 	librdmacm/rsocket/resources.h \
+	librdmacm/rsocket/restart.h \
 	librdmacm/rsocket/service.c \
 	librdmacm/rsocket/service.h \
 	librdmacm/rsocket/sockaddr.c \

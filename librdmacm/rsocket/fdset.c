@@ -16,24 +16,13 @@ struct selection {
 	const void *argument;
 };
 
-/* Not FD_ISSET(), which is limited to FD_SETSIZE. */
-static unsigned long *word_of(fd_set *set, int fd)
-{
-	return (unsigned long *)set + fd / NFDBITS;
-}
-
-static unsigned long bit_of(int fd)
-{
-	return 1UL << fd % NFDBITS;
-}
-
 static void collect(struct selection *selection, int count, fd_set *sets[FD_SETS])
 {
 	for (int fd = 0; fd < count; fd++) {
 		int events = 0;
 
 		for (int i = 0; i < FD_SETS; i++)
-			if (sets[i] && (*word_of(sets[i], fd) & bit_of(fd)))
+			if (fd_set_has(sets[i], fd))
 				events |= asked[i];
 		if (events)
 			selection->entries[selection->count++] =
@@ -73,7 +62,7 @@ static void publish(const struct selection *selection, fd_set *sets[FD_SETS])
 
 		for (int i = 0; i < FD_SETS; i++)
 			if (sets[i] && !is_in_set(entry, i))
-				*word_of(sets[i], fd) &= ~bit_of(fd);
+				fd_set_remove(sets[i], fd);
 	}
 }
 
@@ -87,6 +76,18 @@ static int await_ready(struct selection *selection, uint64_t deadline)
 			return -errno;
 		ready = count_ready(selection);
 	} while (!ready && ns_until(deadline));
+	return ready;
+}
+
+static int select_and_free(struct selection *selection, fd_set *sets[FD_SETS], uint64_t deadline)
+{
+	int ready;
+
+	pthread_cleanup_push(free, selection->entries);
+	ready = await_ready(selection, deadline);
+	if (ready >= 0)
+		publish(selection, sets);
+	pthread_cleanup_pop(1);
 	return ready;
 }
 
@@ -108,12 +109,7 @@ int select_by_poll(int count, fd_set *sets[FD_SETS], struct timeval *timeout, po
 		return refuse(ENOMEM, "no memory to select among %d descriptors", count);
 	collect(&selection, count, sets);
 
-	pthread_cleanup_push(free, selection.entries);
-	ready = await_ready(&selection, deadline);
-	if (ready >= 0)
-		publish(&selection, sets);
-	pthread_cleanup_pop(1);
-
+	ready = select_and_free(&selection, sets, deadline);
 	if (deadline != NEVER) {
 		uint64_t left = ns_until(deadline);
 

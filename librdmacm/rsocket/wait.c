@@ -1,9 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Sleeping until a socket changes. */
-#include <signal.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "librdmacm/rsocket/restart.h"
 #include "librdmacm/rsocket/wait.h"
 
 static __thread unsigned int cancellation_holds;
@@ -121,30 +121,6 @@ uint64_t sock_deadline(const struct sock *sock, int flags, const struct timeval 
 	return clock_ns() + timeout->tv_sec * NS_PER_S + timeout->tv_usec * NS_PER_US;
 }
 
-static bool is_fault(int signal)
-{
-	return signal == SIGSEGV || signal == SIGBUS || signal == SIGFPE || signal == SIGILL ||
-	       signal == SIGTRAP || signal == SIGABRT || signal == SIGSYS;
-}
-
-/*
- * ppoll() ignores SA_RESTART, and does not say which signal it was. So a call goes on only if
- * every handler that could have run asks for that.
- */
-static bool handlers_restart(void)
-{
-	struct sigaction action;
-
-	for (int signal = 1; signal < NSIG; signal++) {
-		if (is_fault(signal) || sigaction(signal, NULL, &action))
-			continue;
-		if (action.sa_handler != SIG_DFL && action.sa_handler != SIG_IGN &&
-		    !(action.sa_flags & SA_RESTART))
-			return false;
-	}
-	return true;
-}
-
 static void abandon_call(void *argument)
 {
 	struct watch *watch = argument;
@@ -170,7 +146,7 @@ static int sleep_once(struct sock *sock, sock_condition *ready, size_t argument,
 		pthread_mutex_lock(&sock->lock);
 	}
 	watch_end(&watch, entries[1].revents);
-	if (ret == -EINTR && deadline == NEVER && handlers_restart())
+	if (ret == -EINTR && deadline == NEVER && signal_handlers_restart())
 		return 0;
 	return min(ret, 0);
 }
