@@ -69,7 +69,7 @@ enum ibv_mw_type {
 };
 
 /* How the inline functions that return a pointer fail. */
-static inline void *verbs_fail(int error)
+static inline void *verbena_fail(int error)
 {
 	errno = error;
 	return NULL;

@@ -119,7 +119,7 @@ static inline struct verbs_context *verbs_get_ctx(struct ibv_context *ctx)
 						offsetof(struct verbs_context, context));
 }
 
-static inline struct verbs_context *verbs_get_ctx_reaching(struct ibv_context *ctx, size_t offset)
+static inline struct verbs_context *verbena_ctx_reaching(struct ibv_context *ctx, size_t offset)
 {
 	struct verbs_context *vctx = verbs_get_ctx(ctx);
 
@@ -127,10 +127,9 @@ static inline struct verbs_context *verbs_get_ctx_reaching(struct ibv_context *c
 }
 
 /* The extended context if it has the operation, or NULL. Evaluates @ctx more than once. */
-#define verbs_get_ctx_op(ctx, op)                                           \
-	(verbs_get_ctx_reaching(ctx, offsetof(struct verbs_context, op)) && \
-			 verbs_get_ctx(ctx)->op ?                           \
-		 verbs_get_ctx(ctx) :                                       \
+#define verbs_get_ctx_op(ctx, op)                                                                  \
+	(verbena_ctx_reaching(ctx, offsetof(struct verbs_context, op)) && verbs_get_ctx(ctx)->op ? \
+		 verbs_get_ctx(ctx) :                                                              \
 		 NULL)
 
 #ifdef __cplusplus

@@ -38,7 +38,7 @@ static inline struct ibv_counters *ibv_create_counters(struct ibv_context *conte
 	struct verbs_context *vctx = verbs_get_ctx_op(context, create_counters);
 
 	if (!vctx)
-		return (struct ibv_counters *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_counters *)verbena_fail(EOPNOTSUPP);
 	return vctx->create_counters(context, init_attr);
 }
 

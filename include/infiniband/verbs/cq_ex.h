@@ -100,7 +100,7 @@ static inline struct ibv_cq_ex *ibv_create_cq_ex(struct ibv_context *context,
 	struct verbs_context *vctx = verbs_get_ctx_op(context, create_cq_ex);
 
 	if (!vctx)
-		return (struct ibv_cq_ex *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_cq_ex *)verbena_fail(EOPNOTSUPP);
 	return vctx->create_cq_ex(context, cq_attr);
 }
 

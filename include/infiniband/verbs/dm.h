@@ -33,7 +33,7 @@ static inline struct ibv_dm *ibv_alloc_dm(struct ibv_context *context,
 	struct verbs_context *vctx = verbs_get_ctx_op(context, alloc_dm);
 
 	if (!vctx)
-		return (struct ibv_dm *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_dm *)verbena_fail(EOPNOTSUPP);
 	return vctx->alloc_dm(context, attr);
 }
 
@@ -63,7 +63,7 @@ static inline struct ibv_mr *ibv_reg_dm_mr(struct ibv_pd *pd, struct ibv_dm *dm,
 	struct verbs_context *vctx = verbs_get_ctx_op(pd->context, reg_dm_mr);
 
 	if (!vctx)
-		return (struct ibv_mr *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_mr *)verbena_fail(EOPNOTSUPP);
 	return vctx->reg_dm_mr(pd, dm, dm_offset, length, access);
 }
 

@@ -225,7 +225,7 @@ static inline struct ibv_flow *ibv_create_flow(struct ibv_qp *qp, struct ibv_flo
 	struct verbs_context *vctx = verbs_get_ctx_op(qp->context, ibv_create_flow);
 
 	if (!vctx)
-		return (struct ibv_flow *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_flow *)verbena_fail(EOPNOTSUPP);
 	return vctx->ibv_create_flow(qp, flow);
 }
 
@@ -285,7 +285,7 @@ ibv_create_flow_action_esp(struct ibv_context *ctx, struct ibv_flow_action_esp_a
 	struct verbs_context *vctx = verbs_get_ctx_op(ctx, create_flow_action_esp);
 
 	if (!vctx)
-		return (struct ibv_flow_action *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_flow_action *)verbena_fail(EOPNOTSUPP);
 	return vctx->create_flow_action_esp(ctx, esp);
 }
 

@@ -46,11 +46,11 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 				unsigned int access);
 
 /* Where the flags allow it the macros use the older exports, which more libraries have. */
-#define VERBS_ACCESS_IS_PLAIN(access) \
+#define VERBENA_ACCESS_IS_PLAIN(access) \
 	(__builtin_constant_p(access) && !((access)&IBV_ACCESS_OPTIONAL_RANGE))
 
 static inline __attribute__((__always_inline__)) struct ibv_mr *
-verbs_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned int access, int plain)
+verbena_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned int access, int plain)
 {
 	if (plain)
 		return ibv_reg_mr(pd, addr, length, (int)access);
@@ -58,8 +58,8 @@ verbs_reg_mr(struct ibv_pd *pd, void *addr, size_t length, unsigned int access, 
 }
 
 static inline __attribute__((__always_inline__)) struct ibv_mr *
-verbs_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, unsigned int access,
-		  int plain)
+verbena_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+		    unsigned int access, int plain)
 {
 	if (plain)
 		return ibv_reg_mr_iova(pd, addr, length, iova, (int)access);
@@ -67,9 +67,9 @@ verbs_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, u
 }
 
 #define ibv_reg_mr(pd, addr, length, access) \
-	verbs_reg_mr(pd, addr, length, access, VERBS_ACCESS_IS_PLAIN(access))
+	verbena_reg_mr(pd, addr, length, access, VERBENA_ACCESS_IS_PLAIN(access))
 #define ibv_reg_mr_iova(pd, addr, length, iova, access) \
-	verbs_reg_mr_iova(pd, addr, length, iova, access, VERBS_ACCESS_IS_PLAIN(access))
+	verbena_reg_mr_iova(pd, addr, length, iova, access, VERBENA_ACCESS_IS_PLAIN(access))
 
 struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova,
 				 int fd, int access);
@@ -81,7 +81,7 @@ static inline struct ibv_mr *ibv_alloc_null_mr(struct ibv_pd *pd)
 	struct verbs_context *vctx = verbs_get_ctx_op(pd->context, alloc_null_mr);
 
 	if (!vctx)
-		return (struct ibv_mr *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_mr *)verbena_fail(EOPNOTSUPP);
 	return vctx->alloc_null_mr(pd);
 }
 

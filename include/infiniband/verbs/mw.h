@@ -27,7 +27,7 @@ struct ibv_mw_bind {
 static inline struct ibv_mw *ibv_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type)
 {
 	if (!pd->context->ops.alloc_mw)
-		return (struct ibv_mw *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_mw *)verbena_fail(EOPNOTSUPP);
 	return pd->context->ops.alloc_mw(pd, type);
 }
 

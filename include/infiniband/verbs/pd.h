@@ -36,7 +36,7 @@ static inline struct ibv_td *ibv_alloc_td(struct ibv_context *context,
 	struct verbs_context *vctx = verbs_get_ctx_op(context, alloc_td);
 
 	if (!vctx)
-		return (struct ibv_td *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_td *)verbena_fail(EOPNOTSUPP);
 	return vctx->alloc_td(context, init_attr);
 }
 
@@ -72,7 +72,7 @@ static inline struct ibv_pd *ibv_alloc_parent_domain(struct ibv_context *context
 	struct verbs_context *vctx = verbs_get_ctx_op(context, alloc_parent_domain);
 
 	if (!vctx)
-		return (struct ibv_pd *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_pd *)verbena_fail(EOPNOTSUPP);
 	return vctx->alloc_parent_domain(context, attr);
 }
 
@@ -98,7 +98,7 @@ static inline struct ibv_xrcd *ibv_open_xrcd(struct ibv_context *context,
 	struct verbs_context *vctx = verbs_get_ctx_op(context, open_xrcd);
 
 	if (!vctx)
-		return (struct ibv_xrcd *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_xrcd *)verbena_fail(EOPNOTSUPP);
 	return vctx->open_xrcd(context, xrcd_init_attr);
 }
 

@@ -126,8 +126,8 @@ const char *ibv_port_state_str(enum ibv_port_state port_state);
 int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 		   struct _compat_ibv_port_attr *port_attr);
 
-static inline int verbs_query_port(struct ibv_context *context, uint8_t port_num,
-				   struct ibv_port_attr *port_attr)
+static inline int verbena_query_port(struct ibv_context *context, uint8_t port_num,
+				     struct ibv_port_attr *port_attr)
 {
 	struct verbs_context *vctx = verbs_get_ctx_op(context, query_port);
 
@@ -137,7 +137,8 @@ static inline int verbs_query_port(struct ibv_context *context, uint8_t port_num
 	return ibv_query_port(context, port_num, (struct _compat_ibv_port_attr *)port_attr);
 }
 
-#define ibv_query_port(context, port_num, port_attr) verbs_query_port(context, port_num, port_attr)
+#define ibv_query_port(context, port_num, port_attr) \
+	verbena_query_port(context, port_num, port_attr)
 
 /* The port's data rate, in units of 100 Mbit/s. */
 int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed);

@@ -257,7 +257,7 @@ static inline struct ibv_qp *ibv_create_qp_ex(struct ibv_context *context,
 		return ibv_create_qp(qp_init_attr_ex->pd,
 				     (struct ibv_qp_init_attr *)qp_init_attr_ex);
 	if (!vctx)
-		return (struct ibv_qp *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_qp *)verbena_fail(EOPNOTSUPP);
 	return vctx->create_qp_ex(context, qp_init_attr_ex);
 }
 
@@ -268,7 +268,7 @@ static inline struct ibv_qp *ibv_open_qp(struct ibv_context *context,
 	struct verbs_context *vctx = verbs_get_ctx_op(context, open_qp);
 
 	if (!vctx)
-		return (struct ibv_qp *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_qp *)verbena_fail(EOPNOTSUPP);
 	return vctx->open_qp(context, qp_open_attr);
 }
 

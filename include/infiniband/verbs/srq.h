@@ -111,7 +111,7 @@ static inline struct ibv_srq *ibv_create_srq_ex(struct ibv_context *context,
 	     attr->srq_type == IBV_SRQT_BASIC))
 		return ibv_create_srq(attr->pd, (struct ibv_srq_init_attr *)attr);
 	if (!vctx)
-		return (struct ibv_srq *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_srq *)verbena_fail(EOPNOTSUPP);
 	return vctx->create_srq_ex(context, attr);
 }
 

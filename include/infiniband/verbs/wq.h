@@ -82,7 +82,7 @@ static inline struct ibv_wq *ibv_create_wq(struct ibv_context *context,
 	struct ibv_wq *wq;
 
 	if (!vctx)
-		return (struct ibv_wq *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_wq *)verbena_fail(EOPNOTSUPP);
 	wq = vctx->create_wq(context, wq_init_attr);
 	if (!wq)
 		return NULL;
@@ -136,7 +136,7 @@ ibv_create_rwq_ind_table(struct ibv_context *context, struct ibv_rwq_ind_table_i
 	struct verbs_context *vctx = verbs_get_ctx_op(context, create_rwq_ind_table);
 
 	if (!vctx)
-		return (struct ibv_rwq_ind_table *)verbs_fail(EOPNOTSUPP);
+		return (struct ibv_rwq_ind_table *)verbena_fail(EOPNOTSUPP);
 	return vctx->create_rwq_ind_table(context, init_attr);
 }
 
