@@ -14,8 +14,11 @@
 
 bool verbs_allow_disassociate_destroy;
 
-/* The devices of the last listing, with a reference each, so that the next gives the same ones. */
-static struct list_node known = LIST_INITIALIZER(known);
+/*
+ * A copy of the last listing, so that the next gives the same devices. They outlive the program's
+ * list, and an array points at their first bytes, so leak checkers do not report them.
+ */
+static struct ibv_device **known;
 static pthread_mutex_t known_lock = PTHREAD_MUTEX_INITIALIZER;
 
 void device_hold(struct ibv_device *device)
@@ -93,16 +96,16 @@ static bool same_device(const struct verbs_sysfs_dev *a, const struct verbs_sysf
 	       a->time_created.tv_nsec == b->time_created.tv_nsec;
 }
 
-/* Keeps or frees @sysfs. */
-static struct verbs_device *device_for(struct verbs_sysfs_dev *sysfs, struct list_node *previous)
+/* Gives a new reference. Keeps or frees @sysfs. */
+static struct ibv_device *device_for(struct verbs_sysfs_dev *sysfs)
 {
 	struct verbs_device *vdev;
 
-	list_for_each(struct verbs_device, old, previous, entry) {
-		if (same_device(old->sysfs, sysfs)) {
-			list_remove(&old->entry);
+	for (struct ibv_device **old = known; old && *old; old++) {
+		if (same_device(verbs_device_of(*old)->sysfs, sysfs)) {
+			device_hold(*old);
 			free(sysfs);
-			return old;
+			return *old;
 		}
 	}
 	vdev = new_device(sysfs);
@@ -113,14 +116,34 @@ static struct verbs_device *device_for(struct verbs_sysfs_dev *sysfs, struct lis
 		log_notice("no userspace device-specific driver found for %s", sysfs->sysfs_name);
 		free(sysfs);
 	}
-	return vdev;
+	return vdev ? &vdev->device : NULL;
+}
+
+/* Empties @found into both lists, and gives the number of devices in each. */
+static int claim_devices(struct list_node *found, struct ibv_device **list,
+			 struct ibv_device **copy)
+{
+	int count = 0;
+
+	list_for_each_safe(struct verbs_sysfs_dev, sysfs, found, entry) {
+		struct ibv_device *device;
+
+		list_remove(&sysfs->entry);
+		device = device_for(sysfs);
+		if (device) {
+			device_hold(device);
+			list[count] = device;
+			copy[count++] = device;
+		}
+	}
+	return count;
 }
 
 /* Gives the number of devices. */
-static int refresh_known(void)
+static int list_devices(struct ibv_device ***result)
 {
-	struct list_node previous = LIST_INITIALIZER(previous);
 	struct list_node found = LIST_INITIALIZER(found);
+	struct ibv_device **list, **copy;
 	int count = 0;
 	int err;
 
@@ -130,39 +153,20 @@ static int refresh_known(void)
 	if (err)
 		return err;
 
-	list_splice(&previous, &known);
-	list_for_each_safe(struct verbs_sysfs_dev, sysfs, &found, entry) {
-		struct verbs_device *vdev;
-
-		list_remove(&sysfs->entry);
-		vdev = device_for(sysfs, &previous);
-		if (vdev) {
-			list_append(&known, &vdev->entry);
-			count++;
-		}
-	}
-	list_for_each_safe(struct verbs_device, gone, &previous, entry) {
-		list_remove(&gone->entry);
-		device_release(&gone->device);
-	}
-	return count;
-}
-
-static int list_devices(struct ibv_device ***list)
-{
-	int count = refresh_known();
-	struct ibv_device **next;
-
-	if (count < 0)
-		return count;
-	next = calloc(count + 1, sizeof(struct ibv_device *));
-	if (!next)
+	list_for_each(struct verbs_sysfs_dev, sysfs, &found, entry)
+		count++;
+	list = calloc(count + 1, sizeof(struct ibv_device *));
+	copy = calloc(count + 1, sizeof(struct ibv_device *));
+	if (!list || !copy) {
+		free(list);
+		free(copy);
+		free_discovered(&found);
 		return refuse(ENOMEM, "no memory for a list of %d devices", count);
-	*list = next;
-	list_for_each(struct verbs_device, vdev, &known, entry) {
-		device_hold(&vdev->device);
-		*next++ = &vdev->device;
 	}
+	count = claim_devices(&found, list, copy);
+	ibv_free_device_list(known);
+	known = copy;
+	*result = list;
 	return count;
 }
 

@@ -146,7 +146,7 @@ static int add_device(const char *root, const char *node, void *devices)
 	return 0;
 }
 
-static void free_devices(struct list_node *devices)
+void free_discovered(struct list_node *devices)
 {
 	list_for_each_safe(struct verbs_sysfs_dev, device, devices, entry)
 		free(device);
@@ -158,7 +158,7 @@ int discover_in_sysfs(const char *root, struct list_node *devices)
 	int err = for_each_node(root, add_device, devices);
 
 	if (err)
-		free_devices(devices);
+		free_discovered(devices);
 	return err;
 }
 
@@ -214,7 +214,7 @@ int discover_devices(struct list_node *devices)
 	listed = backend->discover && !backend->discover(devices);
 	err = check_uverbs_abi(root, listed);
 	if (err || !listed)
-		free_devices(devices);
+		free_discovered(devices);
 	if (err || listed)
 		return err;
 

@@ -7,6 +7,7 @@
 
 /* Appends a malloc'ed struct verbs_sysfs_dev to @devices for each of the backend's devices. */
 int discover_devices(struct list_node *devices);
+void free_discovered(struct list_node *devices);
 
 /* The version of the command set, as the last discovery found it. */
 uint32_t discovered_uverbs_abi(void);

@@ -76,6 +76,8 @@ int cmd_query_gid_entry(struct ibv_context *context, uint32_t port_num, uint32_t
 {
 	struct method method;
 
+	/* Memcheck does not see the kernel's stores, and a build need not have its annotations. */
+	memset(entry, 0, entry_size);
 	method_start(&method, METHOD_QUERY_GID_ENTRY, NULL);
 	method_u64(&method, UVERBS_ATTR_QUERY_GID_ENTRY_PORT, port_num);
 	method_u64(&method, UVERBS_ATTR_QUERY_GID_ENTRY_GID_INDEX, index);
