@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What only a real kernel can show: netlink discovery, and the descriptors that it gives. */
+/* What only a real kernel can show: netlink discovery, the descriptors that it gives, imports. */
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/stat.h>
@@ -80,6 +80,78 @@ static void port_speed_agrees_with_sysfs(void **state)
 	assert_int_equal(speed, (uint64_t)(strtod(text, NULL) * 10));
 }
 
+/*
+ * Few providers can import, and neither rxe's nor siw's. These operations stand in for theirs, so
+ * that the library's half and the kernel's still meet.
+ */
+static void free_imported_context(struct ibv_context *context)
+{
+	struct verbs_context *vctx = verbs_context_of(context);
+
+	verbs_uninit_context(vctx);
+	free(vctx);
+}
+
+static struct verbs_context *import_context(struct ibv_device *device, int cmd_fd)
+{
+	static const struct verbs_context_ops ops = { .free_context = free_imported_context };
+	struct verbs_context *vctx = _verbs_init_and_alloc_context(
+		device, cmd_fd, sizeof(*vctx), NULL, verbs_device_of(device)->sysfs->driver_id);
+
+	verbs_set_ops(vctx, &ops);
+	return vctx;
+}
+
+static struct ibv_context *import(struct ibv_context *context)
+{
+	struct verbs_device *device = verbs_device_of(context->device);
+	const struct verbs_device_ops *real = device->ops;
+	struct verbs_device_ops importing = *real;
+	struct ibv_context *imported;
+
+	importing.import_context = import_context;
+	device->ops = &importing;
+	imported = ibv_import_device(fcntl(context->cmd_fd, F_DUPFD_CLOEXEC, 0));
+	device->ops = real;
+	assert_non_null(imported);
+	return imported;
+}
+
+static void an_imported_context_has_events_of_its_own(void **state)
+{
+	struct ibv_context *context = *state, *imported = import(context);
+	struct ibv_port_attr port;
+
+	assert_ptr_equal(imported->device, context->device);
+	assert_int_not_equal(imported->async_fd, context->async_fd);
+	assert_int_equal(fcntl(imported->async_fd, F_GETFD), FD_CLOEXEC);
+	assert_int_equal(ibv_close_device(imported), 0);
+	assert_int_equal(ibv_query_port(context, 1, &port), 0);
+}
+
+static void an_imported_region_has_the_keys_of_the_original(void **state)
+{
+	static char bytes[5000];
+	struct ibv_context *imported = import(*state);
+	struct ibv_pd *pd = ibv_alloc_pd(*state);
+	struct ibv_mr *mr = ibv_reg_mr(pd, bytes, sizeof(bytes),
+				       IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_READ);
+	struct ibv_pd imported_pd = { imported, pd->handle };
+	struct verbs_mr twin;
+
+	assert_non_null(mr);
+	assert_int_equal(ibv_cmd_query_mr(&imported_pd, &twin, mr->handle), 0);
+	assert_int_equal(twin.mr_type, IBV_MR_TYPE_IMPORTED_MR);
+	assert_int_equal(twin.ibv_mr.lkey, mr->lkey);
+	assert_int_equal(twin.ibv_mr.rkey, mr->rkey);
+	assert_int_equal(twin.ibv_mr.length, sizeof(bytes));
+	assert_int_equal(ibv_dereg_mr(mr), 0);
+	assert_refused(ibv_cmd_query_mr(&imported_pd, &twin, twin.ibv_mr.handle), ENOENT,
+		       "destroyed");
+	assert_int_equal(ibv_dealloc_pd(pd), 0);
+	assert_int_equal(ibv_close_device(imported), 0);
+}
+
 #define device_test(test) cmocka_unit_test_setup_teardown(test, open_named_device, close_device)
 
 int main(void)
@@ -89,6 +161,8 @@ int main(void)
 		device_test(every_descriptor_is_close_on_exec),
 		device_test(the_gid_table_agrees_with_single_queries),
 		device_test(port_speed_agrees_with_sysfs),
+		device_test(an_imported_context_has_events_of_its_own),
+		device_test(an_imported_region_has_the_keys_of_the_original),
 	};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
