@@ -6,6 +6,7 @@ providers_mlx4_libmlx4_la_SOURCES = \
 	providers/mlx4/ah.c \
 	providers/mlx4/context.c \
 	providers/mlx4/cq.c \
+	providers/mlx4/cq_ex.c \
 	providers/mlx4/device.c \
 	providers/mlx4/hardware.h \
 	providers/mlx4/lock.c \

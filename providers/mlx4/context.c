@@ -145,6 +145,7 @@ static const struct verbs_context_ops context_ops = {
 	.destroy_ah = mlx4_destroy_ah,
 
 	.create_cq = mlx4_create_cq,
+	.create_cq_ex = mlx4_create_cq_ex,
 	.destroy_cq = mlx4_destroy_cq,
 	.poll_cq = mlx4_poll_cq,
 	.req_notify_cq = mlx4_req_notify_cq,

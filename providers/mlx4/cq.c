@@ -13,44 +13,76 @@ static void attach_memory(struct mlx4_cq *cq)
 	cq->arm_record = &record->arm;
 }
 
-/* The driver marks every entry as not yet written. */
-static int create_in_driver(struct mlx4_cq *cq, struct mlx4_context *context,
-			    struct ibv_comp_channel *channel, int comp_vector)
+static struct mlx4_ib_create_cq describe_ring(const struct mlx4_cq *cq)
+{
+	return (struct mlx4_ib_create_cq){
+		.buf_addr = ptr_to_u64(cq->memory.buffer),
+		.db_addr = ptr_to_u64(cq->memory.record),
+	};
+}
+
+static int send_create(struct mlx4_cq *cq, struct ibv_context *context,
+		       const struct ibv_cq_init_attr_ex *attr)
 {
 	MLX4_REPLY(ib_uverbs_create_cq_resp, mlx4_ib_create_cq_resp) reply = { 0 };
 	struct {
 		struct ibv_create_cq core;
 		struct mlx4_ib_create_cq driver;
-	} request = { 0 };
+	} request = { .driver = describe_ring(cq) };
+	int err = -ibv_cmd_create_cq(context, (int)attr->cqe, attr->channel, (int)attr->comp_vector,
+				     &cq->verbs.cq, &request.core, sizeof(request), &reply.core,
+				     sizeof(reply));
+
+	cq->cqn = reply.driver.cqn;
+	return err;
+}
+
+/* Only the extended command can ask for timestamps, and older kernels lack it. */
+static int send_create_stamped(struct mlx4_cq *cq, struct ibv_context *context,
+			       const struct ibv_cq_init_attr_ex *attr)
+{
+	MLX4_REPLY(ib_uverbs_ex_create_cq_resp, mlx4_ib_create_cq_resp) reply = { 0 };
+	struct {
+		struct ibv_create_cq_ex core;
+		struct mlx4_ib_create_cq driver;
+	} request = { .driver = describe_ring(cq) };
+	int err = -ibv_cmd_create_cq_ex(context, attr, &cq->verbs, &request.core, sizeof(request),
+					&reply.core, sizeof(reply), 0);
+
+	cq->cqn = reply.driver.cqn;
+	return err;
+}
+
+/* The driver marks every entry as not yet written. */
+static int create_in_driver(struct mlx4_cq *cq, struct mlx4_context *context,
+			    const struct ibv_cq_init_attr_ex *attr)
+{
 	int err = mlx4_queue_memory_alloc(&context->allocator, &cq->memory,
 					  (size_t)(cq->mask + 1) * cq->stride, true);
 
 	if (err)
 		return err;
-	request.driver.buf_addr = ptr_to_u64(cq->memory.buffer);
-	request.driver.db_addr = ptr_to_u64(cq->memory.record);
-	err = -ibv_cmd_create_cq(&context->verbs.context, (int)cq->mask, channel, comp_vector,
-				 &cq->verbs.cq, &request.core, sizeof(request), &reply.core,
-				 sizeof(reply));
+	if (attr->wc_flags & IBV_WC_EX_WITH_COMPLETION_TIMESTAMP)
+		err = send_create_stamped(cq, &context->verbs.context, attr);
+	else
+		err = send_create(cq, &context->verbs.context, attr);
 	if (err) {
 		mlx4_queue_memory_free(&context->allocator, &cq->memory);
 		return err;
 	}
-	cq->cqn = reply.driver.cqn;
 	attach_memory(cq);
 	return 0;
 }
 
-struct ibv_cq *mlx4_create_cq(struct ibv_context *ibv_context, int cqe,
-			      struct ibv_comp_channel *channel, int comp_vector)
+static struct verbs_cq *create_cq(struct mlx4_context *context, int64_t cqe,
+				  struct ibv_cq_init_attr_ex attr)
 {
-	struct mlx4_context *context = mlx4_context_of(ibv_context);
 	struct mlx4_cq *cq;
 	int err;
 
 	if (cqe < 1 || cqe > MLX4_MAX_CQE)
-		return mlx4_fail(
-			refuse(EINVAL, "cqe is %d; this device allows 1 to %d", cqe, MLX4_MAX_CQE));
+		return mlx4_fail(refuse(EINVAL, "cqe is %ld; this device allows 1 to %d", cqe,
+					MLX4_MAX_CQE));
 	cq = mlx4_alloc_queue(sizeof(*cq));
 	if (!cq)
 		return mlx4_fail(refuse(ENOMEM, "no memory for a CQ"));
@@ -58,12 +90,41 @@ struct ibv_cq *mlx4_create_cq(struct ibv_context *ibv_context, int cqe,
 	cq->stride = context->cqe_size;
 	cq->last_qpn = MLX4_NO_QPN;
 	cq->arm_sequence = 1;
-	err = create_in_driver(cq, context, channel, comp_vector);
+	attr.cqe = cq->mask;
+	err = create_in_driver(cq, context, &attr);
 	if (err) {
 		free(cq);
 		return mlx4_fail(err);
 	}
-	return &cq->verbs.cq;
+	return &cq->verbs;
+}
+
+struct ibv_cq *mlx4_create_cq(struct ibv_context *context, int cqe,
+			      struct ibv_comp_channel *channel, int comp_vector)
+{
+	struct ibv_cq_init_attr_ex attr = { .channel = channel, .comp_vector = comp_vector };
+	struct verbs_cq *cq = create_cq(mlx4_context_of(context), cqe, attr);
+
+	return cq ? &cq->cq : NULL;
+}
+
+struct ibv_cq_ex *mlx4_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct ibv_cq_init_attr_ex for_driver = {
+		.channel = attr->channel,
+		.comp_vector = attr->comp_vector,
+		.wc_flags = attr->wc_flags,
+	};
+	int err = mlx4_check_cq_ex(attr);
+	struct verbs_cq *cq;
+
+	if (err)
+		return mlx4_fail(err);
+	cq = create_cq(mlx4_context_of(context), attr->cqe, for_driver);
+	if (!cq)
+		return NULL;
+	mlx4_init_cq_ex(&cq->cq_ex, attr);
+	return &cq->cq_ex;
 }
 
 int mlx4_destroy_cq(struct ibv_cq *ibv_cq)

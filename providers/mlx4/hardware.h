@@ -154,6 +154,7 @@ struct mlx4_wqe_srq_next_seg {
 enum {
 	MLX4_CQE_OWNER_MASK = 0x80,
 	MLX4_CQE_IS_SEND_MASK = 0x40,
+	MLX4_CQE_RESERVED_MASK = 0x20,
 	MLX4_CQE_OPCODE_MASK = 0x1f,
 
 	MLX4_RECV_OPCODE_RDMA_WRITE_IMM = 0x00,
@@ -191,14 +192,21 @@ struct mlx4_cqe {
 	__be32 vlan_my_qpn;
 	__be32 immed_rss_invalid;
 	__be32 g_mlpath_rqpn;
-	__be16 sl_vid;
-	__be16 rlid;
+	union {
+		struct {
+			__be16 sl_vid;
+			__be16 rlid;
+		};
+		__be32 ts_47_16; /* on a CQ that was created with timestamps */
+	};
 	__be32 status;
 	__be32 byte_cnt;
 	__be16 wqe_index;
 	uint8_t vendor_err; /* these two only in an error completion */
 	uint8_t syndrome;
-	uint8_t reserved[3];
+	uint8_t reserved;
+	uint8_t ts_15_8;
+	uint8_t ts_7_0;
 	uint8_t owner_sr_opcode;
 };
 

@@ -149,7 +149,8 @@ static ALWAYS_INLINE uint32_t read_cqes(struct mlx4_cq *cq, uint32_t wanted, str
 
 	do {
 		const struct mlx4_cqe *cqe = (const struct mlx4_cqe *)at;
-		size_t kind = dma_observe8(&cqe->owner_sr_opcode) ^ owner;
+		size_t kind =
+			(dma_observe8(&cqe->owner_sr_opcode) ^ owner) & ~MLX4_CQE_RESERVED_MASK;
 
 		if (kind & MLX4_CQE_OWNER_MASK)
 			break;
@@ -206,10 +207,19 @@ static __attribute__((noinline)) int poll_under_lock(struct mlx4_cq *cq, int num
 int mlx4_poll_cq(struct ibv_cq *ibv_cq, int num_entries, struct ibv_wc *wc)
 {
 	struct mlx4_cq *cq = mlx4_cq_of(ibv_cq);
-	uint32_t index = mlx4_cq_consumer_index(cq);
 
-	/* If another poller has moved on meanwhile, the owner bit may be that of a later lap. */
-	if (!mlx4_cqe_written(cq, index) && likely(index == mlx4_cq_consumer_index(cq)))
-		return 0;
-	return poll_under_lock(cq, num_entries, wc);
+	return mlx4_cq_empty(cq) ? 0 : poll_under_lock(cq, num_entries, wc);
+}
+
+int mlx4_take_current(struct mlx4_cq *cq)
+{
+	const struct mlx4_cqe *cqe = mlx4_cqe_at(cq, cq->consumer_index);
+
+	if (!read_cqes(cq, 1, &cq->current))
+		return drop_stray(cq) ?: -ENOENT;
+	cq->timestamp = (uint64_t)be32toh(cqe->ts_47_16) << 16 | cqe->ts_15_8 << 8 | cqe->ts_7_0;
+	cq->verbs.cq_ex.wr_id = cq->current.wr_id;
+	cq->verbs.cq_ex.status = cq->current.status;
+	mlx4_cq_consume(cq, cq->consumer_index + 1);
+	return 0;
 }

@@ -2,7 +2,11 @@
 /* Creates and destroys queue pairs. */
 #include "providers/mlx4/queues.h"
 
-#define SUPPORTED_ATTRIBUTES (IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS)
+/* Programs that fill one struct for every type of QP set these on those that have no use for them.
+ */
+#define IGNORED_ATTRIBUTES (IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_MAX_TSO_HEADER)
+#define SUPPORTED_ATTRIBUTES \
+	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IGNORED_ATTRIBUTES)
 
 static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
 {
@@ -107,22 +111,45 @@ static int send_create_with_flags(struct mlx4_qp *qp, struct ibv_context *contex
 				      &reply, sizeof(reply));
 }
 
+/* For a QP that the driver has destroyed. The caller holds the table's mutex. */
+static void leave_table(struct mlx4_table *table, struct mlx4_qp *qp)
+{
+	if (mlx4_table_find(table, qp->verbs.qp.qp_num) != qp)
+		return;
+	/* Once its CQEs are gone, no poller has a reason to look the QP up. */
+	mlx4_qp_clean_cqs(qp);
+	mlx4_table_remove(table, qp->verbs.qp.qp_num);
+}
+
+/* The driver reissues a number at once, while its last holder may still be in a destroy call. */
+static int enter_table(struct mlx4_table *table, struct mlx4_qp *qp)
+{
+	struct mlx4_qp *holder;
+	int err;
+
+	pthread_mutex_lock(&table->mutex);
+	holder = mlx4_table_find(table, qp->verbs.qp.qp_num);
+	if (holder && holder->leaving)
+		leave_table(table, holder);
+	err = mlx4_table_insert(table, qp->verbs.qp.qp_num, qp);
+	pthread_mutex_unlock(&table->mutex);
+	return err;
+}
+
 static int create_in_driver(struct mlx4_qp *qp, struct mlx4_context *context,
 			    struct ibv_qp_init_attr_ex *attr)
 {
 	int err;
 
-	pthread_mutex_lock(&context->qps.mutex);
 	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS)
 		err = send_create_with_flags(qp, &context->verbs.context, attr);
 	else
 		err = send_create(qp, &context->verbs.context, attr);
-	if (!err) {
-		err = mlx4_table_insert(&context->qps, qp->verbs.qp.qp_num, qp);
-		if (err)
-			ibv_cmd_destroy_qp(&qp->verbs.qp);
-	}
-	pthread_mutex_unlock(&context->qps.mutex);
+	if (err)
+		return err;
+	err = enter_table(&context->qps, qp);
+	if (err)
+		ibv_cmd_destroy_qp(&qp->verbs.qp);
 	return err;
 }
 
@@ -220,22 +247,25 @@ struct ibv_qp *mlx4_create_qp_ex(struct ibv_context *context, struct ibv_qp_init
 	return create_qp(context, &copy, &attr->cap);
 }
 
+/*
+ * The command waits until the QP's events are acknowledged. So it runs without the table's mutex,
+ * which the thread that handles them may need first.
+ */
 int mlx4_destroy_qp(struct ibv_qp *ibv_qp)
 {
 	struct mlx4_context *context = mlx4_context_of(ibv_qp->context);
 	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
 	int error;
 
-	pthread_mutex_lock(&context->qps.mutex);
+	qp->leaving = true;
 	error = ibv_cmd_destroy_qp(ibv_qp);
-	if (!error) {
-		/* Once its CQEs are gone, no poller has a reason to look the QP up. */
-		mlx4_qp_clean_cqs(qp);
-		mlx4_table_remove(&context->qps, ibv_qp->qp_num);
-	}
-	pthread_mutex_unlock(&context->qps.mutex);
-	if (error)
+	if (error) {
+		qp->leaving = false;
 		return error;
+	}
+	pthread_mutex_lock(&context->qps.mutex);
+	leave_table(&context->qps, qp);
+	pthread_mutex_unlock(&context->qps.mutex);
 	free_rings(qp, context);
 	free(qp);
 	return 0;

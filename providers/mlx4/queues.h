@@ -3,7 +3,7 @@
  * The provider's QPs, SRQs and CQs.
  *
  * Each queue has a lock for those who post to it or poll it. A poller takes an SRQ's lock inside
- * its CQ's; no others nest. What a post or poll touches of a queue lies in one cache line.
+ * its CQ's; no other two nest. What a post or poll touches of a queue lies in one cache line.
  */
 #ifndef MLX4_QUEUES_H
 #define MLX4_QUEUES_H
@@ -56,6 +56,7 @@ struct mlx4_qp {
 	struct mlx4_sq sq;
 	struct mlx4_rq rq;
 	struct mlx4_queue_memory memory;
+	_Atomic bool leaving; /* set before the destroy command; pairs with enter_table() */
 };
 
 struct mlx4_srq {
@@ -83,6 +84,10 @@ struct mlx4_cq {
 	__be32 *arm_record;
 	uint32_t cqn;
 	struct mlx4_queue_memory memory;
+
+	/* The completion that an extended CQ's readers describe. */
+	struct ibv_wc current;
+	uint64_t timestamp;
 };
 
 #define MLX4_NO_QPN UINT32_MAX
@@ -187,6 +192,14 @@ static inline uint32_t mlx4_cq_consumer_index(const struct mlx4_cq *cq)
 	return __atomic_load_n(&cq->consumer_index, __ATOMIC_RELAXED);
 }
 
+/* Needs no lock. If another poller moves on meanwhile, the owner bit may be of a later lap. */
+static inline bool mlx4_cq_empty(const struct mlx4_cq *cq)
+{
+	uint32_t index = mlx4_cq_consumer_index(cq);
+
+	return !mlx4_cqe_written(cq, index) && likely(index == mlx4_cq_consumer_index(cq));
+}
+
 /* Gives the entries before @index back to the card. */
 static inline void mlx4_cq_consume(struct mlx4_cq *cq, uint32_t index)
 {
@@ -197,13 +210,20 @@ static inline void mlx4_cq_consume(struct mlx4_cq *cq, uint32_t index)
 /* cq.c */
 struct ibv_cq *mlx4_create_cq(struct ibv_context *context, int cqe,
 			      struct ibv_comp_channel *channel, int comp_vector);
+struct ibv_cq_ex *mlx4_create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
 int mlx4_destroy_cq(struct ibv_cq *cq);
 int mlx4_req_notify_cq(struct ibv_cq *cq, int solicited_only);
 void mlx4_cq_event(struct ibv_cq *cq);
 void mlx4_cq_clean(struct mlx4_cq *cq, const struct mlx4_qp *qp);
 
+/* cq_ex.c */
+int mlx4_check_cq_ex(const struct ibv_cq_init_attr_ex *attr);
+void mlx4_init_cq_ex(struct ibv_cq_ex *cq, const struct ibv_cq_init_attr_ex *attr);
+
 /* poll.c */
 int mlx4_poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc);
+/* Makes the oldest CQE the current completion, or gives -ENOENT. It takes no CQ lock. */
+int mlx4_take_current(struct mlx4_cq *cq);
 
 /* qp_size.c */
 int mlx4_size_qp(struct mlx4_qp *qp, const struct ibv_qp_init_attr_ex *attr,

@@ -14,11 +14,7 @@
  * as long as the table, so that a reader never meets freed memory.
  */
 struct mlx4_table {
-	/*
-	 * Held from a create or destroy command until the table and the CQs agree with it, since
-	 * the driver may reissue a number at once.
-	 */
-	pthread_mutex_t mutex;
+	pthread_mutex_t mutex; /* never held across a command */
 	uint32_t mask;
 	void ***leaves;
 };

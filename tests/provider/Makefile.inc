@@ -10,6 +10,7 @@ tests_provider_on_mock_SOURCES = \
 	tests/provider/mock/doorbell.c \
 	tests/provider/mock/driver.c \
 	tests/provider/mock/driver.h \
+	tests/provider/mock/extended.c \
 	tests/provider/mock/fixture.c \
 	tests/provider/mock/fixture.h \
 	tests/provider/mock/main.c \

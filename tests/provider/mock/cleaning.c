@@ -134,6 +134,24 @@ static void reissued_number_finds_the_new_qp(void **state)
 	assert_int_equal(poll_one().wr_id, 2);
 }
 
+static void replace_the_first_qp(void)
+{
+	mock.next_qpn = MOCK_FIRST_QPN;
+	deliver(any_qp(), 2, 0);
+}
+
+/* As a thread does that reconnects on a QP's event, and only then acknowledges it. */
+static void qp_can_be_replaced_while_its_destroy_waits(void **state)
+{
+	struct qp *qp = any_qp();
+
+	deliver(qp, 1, 0);
+	mock.while_destroying = replace_the_first_qp;
+	destroy_qp(qp);
+	assert_int_equal(poll_one().wr_id, 2);
+	assert_cq_empty();
+}
+
 static const struct CMUnitTest common[] = {
 	TEST(reset_removes_its_cqes_and_keeps_the_rest_in_order),
 	TEST(reset_rewinds_both_queues),
@@ -143,9 +161,9 @@ static const struct CMUnitTest common[] = {
 	TEST(reissued_number_finds_the_new_qp),
 };
 
-/* That is one entry more than cq->cqe promises. */
 static const struct CMUnitTest own[] = {
-	TEST(completely_full_cq_is_cleaned),
+	TEST(completely_full_cq_is_cleaned), /* one entry more than cq->cqe promises */
+	TEST(qp_can_be_replaced_while_its_destroy_waits),
 };
 
 SUITE(cleaning_suite, common, own);

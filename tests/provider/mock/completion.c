@@ -215,6 +215,19 @@ static void consumer_index_has_24_bits(void **state)
 	assert_armed(0, 0x12000000, 64);
 }
 
+static void bit_between_direction_and_opcode_means_nothing(void **state)
+{
+	struct qp *qp = any_qp(IBV_QPT_RC);
+	struct ibv_wc wc = receive(qp, (struct cqe){ .opcode = CQE_RECEIVED | 0x20 });
+
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+	assert_int_equal(wc.opcode, IBV_WC_RECV);
+	post_send(qp, (struct ibv_send_wr){ .wr_id = 1 });
+	produce((struct cqe){
+		.qpn = qp->ibv->qp_num, .syndrome = 0x15, .opcode = CQE_SEND_FAILED | 0x20 });
+	assert_int_equal(poll_one().status, IBV_WC_RETRY_EXC_ERR);
+}
+
 static void stray_cqe_is_reported_alone_and_loses_nothing(void **state)
 {
 	struct qp *qp = any_qp(IBV_QPT_RC);
@@ -244,6 +257,7 @@ static const struct CMUnitTest common[] = {
 	TEST(invalidated_key_is_in_host_order),
 	TEST(checksum_is_reported_only_where_the_device_has_it),
 	TEST(every_syndrome_has_its_status),
+	TEST(bit_between_direction_and_opcode_means_nothing),
 	TEST(batches_of_any_size_cross_the_end_of_the_ring),
 	TEST(arming_carries_the_sequence_number_and_index),
 	TEST(consumer_index_has_24_bits),

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libibverbs/extensions.h"
 #include "tests/provider/mock/driver.h"
 
 struct mock mock;
@@ -61,6 +62,10 @@ void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_
 void verbs_set_ops(struct verbs_context *vctx, const struct verbs_context_ops *ops)
 {
 	provider = *ops;
+}
+
+void verbena_set_ops(struct verbs_context *vctx, const struct verbena_context_ops *ops, size_t size)
+{
 }
 
 void verbs_uninit_context(struct verbs_context *context)
@@ -174,20 +179,35 @@ int ibv_cmd_dealloc_pd(struct ibv_pd *pd)
 	return command(-1);
 }
 
-int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel,
-		      int comp_vector, struct ibv_cq *cq, struct ibv_create_cq *cmd,
-		      size_t cmd_size, struct ib_uverbs_create_cq_resp *resp, size_t resp_size)
+static int create_cq(struct ibv_context *context, int cqe, struct ibv_cq *cq,
+		     const void *driver_data, struct mlx4_ib_create_cq_resp *answer)
 {
 	bool large = mock.abi_version == 4 && mock.context_reply.dev_caps;
 
 	mock.cqe = cqe;
-	memcpy(&mock.cq, DRIVER_DATA(cmd), sizeof(mock.cq));
+	memcpy(&mock.cq, driver_data, sizeof(mock.cq));
 	memset(u64_to_ptr(mock.cq.buf_addr), 0xcc,
 	       (size_t)(cqe + 1) * (large ? mock.context_reply.cqe_size : 32));
-	((struct mlx4_ib_create_cq_resp *)DRIVER_DATA(resp))->cqn = MOCK_CQN;
+	answer->cqn = MOCK_CQN;
 	cq->context = context;
 	cq->cqe = cqe;
 	return command(1);
+}
+
+int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel,
+		      int comp_vector, struct ibv_cq *cq, struct ibv_create_cq *cmd,
+		      size_t cmd_size, struct ib_uverbs_create_cq_resp *resp, size_t resp_size)
+{
+	return create_cq(context, cqe, cq, DRIVER_DATA(cmd), DRIVER_DATA(resp));
+}
+
+int ibv_cmd_create_cq_ex(struct ibv_context *context, const struct ibv_cq_init_attr_ex *cq_attr,
+			 struct verbs_cq *cq, struct ibv_create_cq_ex *cmd, size_t cmd_size,
+			 struct ib_uverbs_ex_create_cq_resp *resp, size_t resp_size,
+			 uint32_t cmd_flags)
+{
+	mock.wc_flags = cq_attr->wc_flags;
+	return create_cq(context, (int)cq_attr->cqe, &cq->cq, DRIVER_DATA(cmd), DRIVER_DATA(resp));
 }
 
 int ibv_cmd_destroy_cq(struct ibv_cq *cq)
@@ -282,5 +302,10 @@ int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *qp_attr, int attr_ma
 
 int ibv_cmd_destroy_qp(struct ibv_qp *qp)
 {
+	void (*meanwhile)(void) = mock.while_destroying;
+
+	mock.while_destroying = NULL;
+	if (meanwhile)
+		meanwhile();
 	return command(-1);
 }

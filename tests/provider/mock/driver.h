@@ -28,10 +28,13 @@ struct mock {
 	uint16_t neighbour_vlan;
 	uint32_t next_qpn;
 	int fail_next; /* the errno of the next command */
+	void (*while_destroying)(
+		void); /* runs once, where a QP's destroy waits for acknowledgements */
 
 	/* What it was told. */
 	size_t context_reply_size;
 	int cqe;
+	uint64_t wc_flags;
 	struct mlx4_ib_create_cq cq;
 	struct mlx4_ib_create_qp qp;
 	struct ibv_qp_cap qp_cap; /* as replied */

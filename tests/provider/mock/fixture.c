@@ -27,11 +27,11 @@ static int map_registers(void)
 	return fd;
 }
 
-static void create_cq(void)
+void adopt_cq(struct ibv_cq *cq)
 {
 	bool large = mock.abi_version == 4 && mock.context_reply.dev_caps;
 
-	card.cq.ibv = provider.create_cq(card.context, 63, NULL, 0);
+	card.cq.ibv = cq;
 	assert_non_null(card.cq.ibv);
 	card.cq.ring = (struct ring){ u64_to_ptr(mock.cq.buf_addr), 64,
 				      large ? mock.context_reply.cqe_size : 32,
@@ -51,7 +51,7 @@ bool try_open(void)
 	card.context = &context->context;
 	card.pd = provider.alloc_pd(card.context);
 	assert_non_null(card.pd);
-	create_cq();
+	adopt_cq(provider.create_cq(card.context, 63, NULL, 0));
 	return true;
 }
 
@@ -213,6 +213,8 @@ void produce(struct cqe cqe)
 				   htobe32(tail) };
 
 	memcpy(entry, words, sizeof(words));
+	entry[29] = cqe.clock_low >> 8;
+	entry[30] = cqe.clock_low & 0xff;
 	__atomic_store_n(&entry[31], cqe.opcode | (index / ring->count & 1) << 7, __ATOMIC_RELEASE);
 }
 

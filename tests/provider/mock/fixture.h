@@ -64,6 +64,7 @@ struct cqe {
 	uint32_t status;
 	uint32_t length;
 	uint16_t index;
+	uint16_t clock_low;
 	uint8_t vendor_error;
 	uint8_t syndrome;
 	uint8_t opcode; /* with the is-send bit */
@@ -89,7 +90,7 @@ struct suite {
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 extern const struct suite context_suite, sizing_suite, send_suite, doorbell_suite, receive_suite,
-	completion_suite, cleaning_suite, address_suite, thread_suite;
+	completion_suite, extended_suite, cleaning_suite, address_suite, thread_suite;
 extern bool provider_is_ours;
 
 int set_up(void **state);
@@ -99,6 +100,9 @@ int tear_down(void **state);
 void close_card(void);
 bool try_open(void);
 void reopen(void);
+
+/* Makes the newest CQ, which has 64 entries, the card's. */
+void adopt_cq(struct ibv_cq *cq);
 
 struct ibv_qp_init_attr qp_attributes(enum ibv_qp_type type, struct ibv_qp_cap cap);
 struct qp *create_qp(struct ibv_qp_init_attr attr); /* in RESET */

@@ -9,8 +9,8 @@
 bool provider_is_ours;
 
 static const struct suite *const suites[] = {
-	&context_suite,	   &sizing_suite,   &send_suite,    &doorbell_suite, &receive_suite,
-	&completion_suite, &cleaning_suite, &address_suite, &thread_suite,
+	&context_suite,	   &sizing_suite,   &send_suite,     &doorbell_suite, &receive_suite,
+	&completion_suite, &extended_suite, &cleaning_suite, &address_suite,  &thread_suite,
 };
 
 static struct CMUnitTest tests[256];
