@@ -2,9 +2,8 @@
 /* The calls that streams and datagrams share: creation, names, and the forms of send and recv. */
 #include "librdmacm/rsocket/datagram.h"
 
-#define SEND_FLAGS (MSG_DONTWAIT | MSG_NOSIGNAL | MSG_MORE | MSG_EOR | MSG_CONFIRM | MSG_DONTROUTE)
-#define RECEIVE_FLAGS \
-	(MSG_DONTWAIT | MSG_NOSIGNAL | MSG_PEEK | MSG_WAITALL | MSG_TRUNC | MSG_CMSG_CLOEXEC)
+/* As in the kernel, a flag that means nothing to a call is ignored. These would mean something. */
+#define UNSUPPORTED_FLAGS (MSG_OOB | MSG_ERRQUEUE | MSG_FASTOPEN)
 
 static int check_kind(int family, int type, int protocol)
 {
@@ -78,12 +77,13 @@ int rgetpeername(int fd, struct sockaddr *address, socklen_t *length)
 	return (int)sock_leave(sock, ip_export(&sock->peer, sock->family, address, length));
 }
 
-static int check_message(struct cursor *cursor, const struct msghdr *message, int unknown_flags)
+static int check_message(struct cursor *cursor, const struct msghdr *message, int flags)
 {
 	if (!message)
 		return refuse(EFAULT, "the message is NULL");
-	if (unknown_flags)
-		return refuse(EOPNOTSUPP, "rsockets do not have the flags %#x", unknown_flags);
+	if (flags & UNSUPPORTED_FLAGS)
+		return refuse(EOPNOTSUPP, "rsockets do not have the flags %#x",
+			      flags & UNSUPPORTED_FLAGS);
 	return cursor_init(cursor, message->msg_iov, message->msg_iovlen);
 }
 
@@ -91,7 +91,7 @@ ssize_t rsendmsg(int fd, const struct msghdr *message, int flags)
 {
 	struct cursor data;
 	struct sock *sock;
-	int ret = check_message(&data, message, flags & ~SEND_FLAGS);
+	int ret = check_message(&data, message, flags);
 
 	if (!ret && message->msg_control && message->msg_controllen)
 		ret = refuse(EOPNOTSUPP, "rsockets carry no ancillary data");
@@ -131,7 +131,7 @@ ssize_t rrecvmsg(int fd, struct msghdr *message, int flags)
 {
 	struct cursor room;
 	struct sock *sock;
-	int ret = check_message(&room, message, flags & ~RECEIVE_FLAGS);
+	int ret = check_message(&room, message, flags);
 
 	if (!ret)
 		ret = sock_enter(fd, &sock);
