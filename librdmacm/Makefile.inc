@@ -43,3 +43,5 @@ librdmacm_librdmacm_la_LDFLAGS = -version-number 1:5:0 -Wl,-z,nodelete \
 
 pkgconfig_DATA += librdmacm/librdmacm.pc
 EXTRA_DIST += librdmacm/librdmacm.map
+
+include librdmacm/preload/Makefile.inc

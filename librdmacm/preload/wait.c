@@ -1,0 +1,216 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* poll(), select() and their relatives, and keeping out of epoll's way. */
+#include <limits.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <sys/signalfd.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+#include "libibverbs/boundary.h"
+#include "librdmacm/preload/fortify.h"
+#include "librdmacm/preload/preload.h"
+#include "librdmacm/rsocket/fdset.h"
+
+/* glibc 2.36 declares the array of poll() write-only, and gcc believes it. */
+#ifndef __clang__
+#pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
+#endif
+
+static atomic_bool uses_epoll;
+
+int poll_untranslated(struct pollfd *entries, nfds_t count, int milliseconds)
+{
+	int ret;
+
+	inside_library = true;
+	ret = rpoll(entries, count, milliseconds);
+	inside_library = false;
+	return ret;
+}
+
+static bool has_rsocket(const struct pollfd *entries, nfds_t count)
+{
+	if (inside_library)
+		return false;
+	for (nfds_t i = 0; backing_any() && i < count; i++)
+		if (backing_of(entries[i].fd).role)
+			return true;
+	return false;
+}
+
+/* Each entry becomes two: the kernel's socket, and the rsocket. Either may be absent. */
+static void split(const struct pollfd *entries, nfds_t count, struct pollfd *halves)
+{
+	for (nfds_t i = 0; i < count; i++) {
+		struct backing backing = backing_of(entries[i].fd);
+
+		halves[i] = halves[count + i] = entries[i];
+		halves[count + i].fd = backing.role ? backing.rsocket : -1;
+		if (backing.role == ROLE_CONNECTION || backing.role == ROLE_SOLE_LISTENER)
+			halves[i].fd = -1;
+	}
+}
+
+static int merge(struct pollfd *entries, nfds_t count, const struct pollfd *halves)
+{
+	int ready = 0;
+
+	for (nfds_t i = 0; i < count; i++) {
+		int behind = backing_of(entries[i].fd).role ? halves[count + i].revents : 0;
+
+		entries[i].revents = (short)(halves[i].revents | behind);
+		ready += !!entries[i].revents;
+	}
+	return ready;
+}
+
+/* Also ends when @signals, a descriptor or -1, is readable. */
+static int poll_halves(struct pollfd *entries, nfds_t count, int milliseconds, int signals)
+{
+	struct pollfd *halves = calloc(2 * count + 1, sizeof(*halves));
+	int ret;
+
+	if (!halves)
+		return -1;
+	pthread_cleanup_push(free, halves);
+	/* A listener's rsocket may be withdrawn meanwhile, which is no event for the program. */
+	do {
+		split(entries, count, halves);
+		halves[2 * count] = (struct pollfd){ signals, POLLIN, 0 };
+		ret = poll_untranslated(halves, 2 * count + 1, milliseconds);
+	} while (ret > 0 && !halves[2 * count].revents && !merge(entries, count, halves));
+	if (ret >= 0)
+		ret = merge(entries, count, halves);
+	pthread_cleanup_pop(1);
+	return ret;
+}
+
+/*
+ * rpoll() takes no mask. So the signals that @mask would let in stay blocked, end the wait through
+ * a descriptor, and are delivered afterwards: none can slip in just before the sleep.
+ */
+static int poll_masked(struct pollfd *entries, nfds_t count, int milliseconds, const void *mask)
+{
+	sigset_t callers, admitted;
+	int signals, ret;
+
+	if (!mask)
+		return poll_halves(entries, count, milliseconds, -1);
+	sigfillset(&admitted);
+	pthread_sigmask(SIG_SETMASK, &admitted, &callers);
+	for (int signal = 1; signal < NSIG; signal++)
+		if (sigismember(mask, signal) == 1)
+			sigdelset(&admitted, signal);
+	signals = signalfd(-1, &admitted, SFD_CLOEXEC);
+	ret = signals < 0 ? -1 : poll_halves(entries, count, milliseconds, signals);
+	if (!ret)
+		ret = NEXT(ppoll)(NULL, 0, &(struct timespec){ 0 }, mask);
+	if (signals >= 0)
+		NEXT(close)(signals);
+	pthread_sigmask(SIG_SETMASK, &callers, NULL);
+	return ret;
+}
+
+INTERCEPT int poll(struct pollfd *entries, nfds_t count, int milliseconds)
+{
+	if (!has_rsocket(entries, count))
+		return NEXT(poll)(entries, count, milliseconds);
+	return poll_halves(entries, count, milliseconds, -1);
+}
+
+static int as_milliseconds(const struct timespec *timeout)
+{
+	if (!timeout || timeout->tv_sec >= INT_MAX / 1000)
+		return -1;
+	return (int)(timeout->tv_sec * 1000 + div_round_up(timeout->tv_nsec, 1000000));
+}
+
+INTERCEPT int ppoll(struct pollfd *entries, nfds_t count, const struct timespec *timeout,
+		    const sigset_t *mask)
+{
+	/* The kernel refuses a bad time-out for us. */
+	if (!has_rsocket(entries, count) ||
+	    (timeout && (timeout->tv_sec < 0 || timeout->tv_nsec < 0)))
+		return NEXT(ppoll)(entries, count, timeout, mask);
+	return poll_masked(entries, count, as_milliseconds(timeout), mask);
+}
+
+INTERCEPT int __poll_chk(struct pollfd *entries, nfds_t count, int milliseconds, size_t room)
+{
+	check_room(count, room / sizeof(*entries));
+	return poll(entries, count, milliseconds);
+}
+
+INTERCEPT int __ppoll_chk(struct pollfd *entries, nfds_t count, const struct timespec *timeout,
+			  const sigset_t *mask, size_t room)
+{
+	check_room(count, room / sizeof(*entries));
+	return ppoll(entries, count, timeout, mask);
+}
+
+static bool selects_rsocket(int count, fd_set *sets[FD_SETS])
+{
+	for (int fd = 0; backing_any() && fd < count; fd++)
+		for (int i = 0; i < FD_SETS; i++)
+			if (backing_of(fd).role && fd_set_has(sets[i], fd))
+				return true;
+	return false;
+}
+
+INTERCEPT int select(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
+		     struct timeval *timeout)
+{
+	fd_set *sets[] = { readable, writable, exceptional };
+
+	if (!selects_rsocket(count, sets))
+		return NEXT(select)(count, readable, writable, exceptional, timeout);
+	return as_minus_one(select_by_poll(count, sets, timeout, poll_masked, NULL));
+}
+
+INTERCEPT int pselect(int count, fd_set *readable, fd_set *writable, fd_set *exceptional,
+		      const struct timespec *timeout, const sigset_t *mask)
+{
+	fd_set *sets[] = { readable, writable, exceptional };
+	struct timeval left;
+
+	if (!selects_rsocket(count, sets))
+		return NEXT(pselect)(count, readable, writable, exceptional, timeout, mask);
+	if (timeout)
+		TIMESPEC_TO_TIMEVAL(&left, timeout);
+	return as_minus_one(select_by_poll(count, sets, timeout ? &left : NULL, poll_masked, mask));
+}
+
+bool program_uses_epoll(void)
+{
+	return atomic_load(&uses_epoll);
+}
+
+static int note_epoll(int fd)
+{
+	if (!inside_library)
+		atomic_store(&uses_epoll, true);
+	return fd;
+}
+
+INTERCEPT int epoll_create(int size)
+{
+	return note_epoll(NEXT(epoll_create)(size));
+}
+
+INTERCEPT int epoll_create1(int flags)
+{
+	return note_epoll(NEXT(epoll_create1)(flags));
+}
+
+INTERCEPT int epoll_ctl(int set, int operation, int fd, struct epoll_event *event)
+{
+	struct backing backing = backing_of(fd);
+
+	if (backing.role == ROLE_LISTENER)
+		backing_withdraw(backing);
+	else if (backing.role)
+		return as_minus_one(
+			refuse(EPERM, "descriptor %d is an rsocket; epoll cannot see it", fd));
+	return NEXT(epoll_ctl)(set, operation, fd, event);
+}
