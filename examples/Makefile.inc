@@ -57,3 +57,12 @@ bin_PROGRAMS += examples/ibv_srq_pingpong
 examples_ibv_srq_pingpong_SOURCES = examples/srq_pingpong.c
 examples_ibv_srq_pingpong_LDADD = $(pingpong_libraries)
 examples_ibv_srq_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/rstream
+examples_rstream_SOURCES = \
+	examples/rstream.c \
+	examples/rstream.h \
+	examples/rstream_options.c \
+	examples/rstream_socket.c
+examples_rstream_LDADD = $(example_libraries) librdmacm/librdmacm.la
+examples_rstream_LDFLAGS = $(PROGRAM_LINK_FLAGS)
