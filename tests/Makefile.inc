@@ -5,6 +5,7 @@ include tests/kernel/Makefile.inc
 include tests/library/Makefile.inc
 include tests/programs/Makefile.inc
 include tests/provider/Makefile.inc
+include tests/rsocket/Makefile.inc
 include tests/runner/Makefile.inc
 include tests/softhca/Makefile.inc
 include tests/verbs/Makefile.inc
