@@ -35,11 +35,12 @@ static int copy_address(struct sockaddr **copy, socklen_t *copy_size, const void
 			socklen_t size)
 {
 	/* Whatever length is claimed, a reader goes by the family. */
-	*copy = calloc(1, sizeof(struct sockaddr_storage));
-	if (!*copy)
+	struct sockaddr_storage *storage = calloc(1, sizeof(*storage));
+
+	if (!storage)
 		return refuse(ENOMEM, "no memory for an address");
-	*copy_size = min(size, sizeof(struct sockaddr_storage));
-	memcpy(*copy, addr, *copy_size);
+	*copy_size = min(size, sizeof(*storage));
+	*copy = memcpy(storage, addr, *copy_size);
 	return 0;
 }
 

@@ -21,6 +21,7 @@ static const struct {
 	{ CMD(RESOLVE_ADDR), EADDRNOTAVAIL, "the source address is not local, or no port is free" },
 	{ CMD(RESOLVE_ADDR), EINVAL, "the id is past this step, or is bound in another family" },
 	{ CMD(RESOLVE_ADDR), ENODEV, "no RDMA device has the source address" },
+	{ CMD(RESOLVE_ADDR), ENETUNREACH, "the host has no route to this address" },
 	{ CMD(RESOLVE_ROUTE), EINVAL, "the address is not resolved, or the route already is" },
 	{ CMD(LISTEN), EADDRINUSE, "another id shares the port; a listener needs it alone" },
 	{ CMD(LISTEN), EINVAL, "the id is already listening, resolving or connected" },

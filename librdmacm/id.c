@@ -135,13 +135,13 @@ int cm_create_id(struct rdma_event_channel *channel, void *context, enum rdma_po
 int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
 		   enum rdma_port_space ps)
 {
-	struct cm_id *created;
+	struct cm_id *created = NULL;
 	int err;
 
 	if (!id)
 		return as_minus_one(refuse(EINVAL, "id is NULL"));
 	err = cm_create_id(channel, context, ps, 0, &created);
-	if (!err)
+	if (created)
 		*id = &created->rdma;
 	return as_minus_one(err);
 }

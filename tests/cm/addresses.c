@@ -131,7 +131,7 @@ static void resolution_fills_in_the_route(void **state)
 	assert_in_range(id->route.path_rec->mtu, IBV_MTU_256, IBV_MTU_4096);
 }
 
-static void an_address_of_no_host_gives_addr_error(void **state)
+static void an_address_that_no_device_reaches_gives_addr_error(void **state)
 {
 	union address nowhere = address_of("203.0.113.9", htobe16(20001));
 	struct rdma_cm_id *id = new_id(client_channel, RDMA_PS_TCP);
@@ -225,7 +225,7 @@ int test_addresses(void)
 		TEST(reuseaddr_shares_a_port_until_one_listens),
 		TEST(afonly_leaves_the_port_to_the_other_family),
 		TEST(resolution_fills_in_the_route),
-		TEST(an_address_of_no_host_gives_addr_error),
+		TEST(an_address_that_no_device_reaches_gives_addr_error),
 		TEST(bad_addresses_and_early_calls_leave_the_id_usable),
 		TEST(bad_options_are_refused),
 		TEST(gids_and_service_ids_connect),

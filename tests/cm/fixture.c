@@ -278,6 +278,9 @@ pid_t in_child(void (*job)(void *argument), void *argument)
 {
 	pid_t child;
 
+#ifdef __SANITIZE_THREAD__
+	skip_unless(false, "ThreadSanitizer does not let a child start threads");
+#endif
 	fflush(NULL);
 	child = fork();
 	assert_int_not_equal(child, -1);

@@ -35,6 +35,7 @@ static struct usage measure(void)
 {
 	FILE *statm = fopen("/proc/self/statm", "re");
 	struct usage usage = { .heap = mallinfo2().uordblks };
+	const char *folder = getenv("VERBENA_FABRIC_DIR");
 	char pages[32];
 
 	assert_non_null(fgets(pages, sizeof(pages), statm));
@@ -44,7 +45,7 @@ static struct usage measure(void)
 	must(nftw("/proc/self/fd", count_entry, 4, FTW_PHYS));
 	usage.descriptors = tally.files;
 	tally = (struct usage){ 0 };
-	must(nftw(getenv("VERBENA_FABRIC_DIR"), count_entry, 4, FTW_PHYS));
+	must(!folder || nftw(folder, count_entry, 4, FTW_PHYS));
 	usage.files = tally.files;
 	usage.file_bytes = tally.file_bytes;
 	return usage;
