@@ -2,6 +2,7 @@
 /* Closing and duplicating descriptors, their names and their options. */
 #include <fcntl.h>
 #include <stdarg.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
@@ -16,6 +17,29 @@ INTERCEPT int close(int fd)
 		return ret;
 	errno = error;
 	return -1;
+}
+
+/* These bypass close(), and the number's next owner must not inherit the rsocket. */
+INTERCEPT int fclose(FILE *stream)
+{
+	int callers_errno = errno;
+
+	backing_release(fileno(stream));
+	errno = callers_errno;
+	return NEXT(fclose)(stream);
+}
+
+INTERCEPT int close_range(unsigned int first, unsigned int last, int flags)
+{
+	if (!(flags & CLOSE_RANGE_CLOEXEC))
+		backing_release_range(first, last);
+	return NEXT(close_range)(first, last, flags);
+}
+
+INTERCEPT void closefrom(int first)
+{
+	backing_release_range(max(first, 0), INT32_MAX);
+	NEXT(closefrom)(first);
 }
 
 INTERCEPT int shutdown(int fd, int how)

@@ -63,6 +63,7 @@ bool backing_attach(int fd, struct backing backing);
 void backing_share(int fd, int copy);
 /* Closes the rsocket if @fd was its last descriptor, and returns as that does. */
 int backing_release(int fd);
+void backing_release_range(unsigned int first, unsigned int last);
 /* Leaves a ROLE_LISTENER to TCP alone, under all its descriptors. */
 void backing_withdraw(struct backing listener);
 bool backing_any(void);

@@ -123,3 +123,9 @@ int backing_release(int fd)
 	pthread_mutex_unlock(&lock);
 	return last ? rclose(backing.rsocket) : 0;
 }
+
+void backing_release_range(unsigned int first, unsigned int last)
+{
+	for (unsigned int fd = first; fd <= last && fd < (unsigned int)atomic_load(&limit); fd++)
+		backing_release((int)fd);
+}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Ordinary socket calls under the preload library. Direct system calls show what the kernel has. */
 #include <signal.h>
+#include <stdio.h>
 #include <sys/ioctl.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
@@ -100,6 +101,17 @@ static void a_duplicate_keeps_the_connection_open(void **state)
 	close(p.server);
 }
 
+static void every_way_to_close_frees_the_number(void **state)
+{
+	struct pair p = join(listening_socket(), false);
+	char byte;
+
+	assert_int_equal(fclose(fdopen(p.client, "w")), 0);
+	assert_int_equal(read(p.server, &byte, 1), 0);
+	assert_int_equal(close_range(p.server, p.server, 0), 0);
+	assert_true(read(p.server, &byte, 1) == -1 && errno == EBADF);
+}
+
 static void select_ioctl_and_sendfile_see_the_rsocket(void **state)
 {
 	struct pair p = join(listening_socket(), false);
@@ -164,6 +176,7 @@ int main(void)
 		cmocka_unit_test(a_tcp_client_reaches_a_preloaded_server),
 		cmocka_unit_test(a_preloaded_client_reaches_a_tcp_server),
 		cmocka_unit_test(a_duplicate_keeps_the_connection_open),
+		cmocka_unit_test(every_way_to_close_frees_the_number),
 		cmocka_unit_test(select_ioctl_and_sendfile_see_the_rsocket),
 		cmocka_unit_test(ppoll_admits_a_pending_signal),
 		cmocka_unit_test(a_listener_goes_back_to_tcp_at_a_fork),
