@@ -1,6 +1,22 @@
-noinst_LTLIBRARIES += examples/libcommon.la examples/libpingpong.la
+noinst_LTLIBRARIES += examples/libcm.la examples/libcommon.la examples/libpingpong.la
 
-examples_libcommon_la_SOURCES = examples/common.c examples/common.h
+examples_libcm_la_SOURCES = \
+	examples/cm/address.c \
+	examples/cm/address.h \
+	examples/cm/event.c \
+	examples/cm/event.h \
+	examples/cm/greeting.c \
+	examples/cm/greeting.h \
+	examples/cm/link.c \
+	examples/cm/link.h \
+	examples/cm/team.c \
+	examples/cm/team.h \
+	examples/cm/transfer.c
+examples_libcommon_la_SOURCES = \
+	examples/choices.c \
+	examples/choices.h \
+	examples/common.c \
+	examples/common.h
 examples_libpingpong_la_SOURCES = \
 	examples/pingpong/address.c \
 	examples/pingpong/address.h \
@@ -15,6 +31,7 @@ examples_libpingpong_la_SOURCES = \
 	examples/pingpong/qp.c
 
 example_libraries = examples/libcommon.la libibverbs/libibverbs.la
+cm_example_libraries = examples/libcm.la librdmacm/librdmacm.la $(example_libraries)
 pingpong_libraries = examples/libpingpong.la $(example_libraries)
 
 bin_PROGRAMS += examples/ibv_devinfo
@@ -37,6 +54,34 @@ bin_PROGRAMS += examples/ibv_asyncwatch
 examples_ibv_asyncwatch_SOURCES = examples/asyncwatch.c
 examples_ibv_asyncwatch_LDADD = $(example_libraries)
 examples_ibv_asyncwatch_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/rping
+examples_rping_LDADD = $(cm_example_libraries)
+examples_rping_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/rdma_client
+examples_rdma_client_LDADD = $(cm_example_libraries)
+examples_rdma_client_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/rdma_server
+examples_rdma_server_LDADD = $(cm_example_libraries)
+examples_rdma_server_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ucmatose
+examples_ucmatose_LDADD = $(cm_example_libraries)
+examples_ucmatose_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/udaddy
+examples_udaddy_LDADD = $(cm_example_libraries)
+examples_udaddy_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/mckey
+examples_mckey_LDADD = $(cm_example_libraries)
+examples_mckey_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/cmtime
+examples_cmtime_LDADD = $(cm_example_libraries)
+examples_cmtime_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 
 bin_PROGRAMS += examples/ibv_rc_pingpong
 examples_ibv_rc_pingpong_SOURCES = examples/rc_pingpong.c

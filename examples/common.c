@@ -3,6 +3,7 @@
 #include <infiniband/verbena.h>
 #include <stdarg.h>
 #include <stdio.h>
+#include <sys/resource.h>
 
 #include "examples/common.h"
 #include "util/number.h"
@@ -43,6 +44,25 @@ unsigned int option_number(const char *name, const char *text, unsigned int leas
 	if (!parse_number(text, 0, least, most, &value))
 		die("--%s is '%s'; use a number from %u to %u", name, text, least, most);
 	return value;
+}
+
+void *allocate_array(size_t count, size_t size)
+{
+	void *memory = calloc(count, size);
+
+	if (!memory)
+		die("Couldn't allocate %zu times %zu bytes", count, size);
+	return memory;
+}
+
+void raise_descriptor_limit(void)
+{
+	struct rlimit limit;
+
+	if (getrlimit(RLIMIT_NOFILE, &limit))
+		return;
+	limit.rlim_cur = limit.rlim_max;
+	setrlimit(RLIMIT_NOFILE, &limit);
 }
 
 struct ibv_device **list_devices(void)

@@ -19,6 +19,12 @@ PRINTF_LIKE(2, 3) void warn_why(int error, const char *format, ...);
 unsigned int option_number(const char *name, const char *text, unsigned int least,
 			   unsigned int most);
 
+/* Like calloc(), but exits when it fails. */
+void *allocate_array(size_t count, size_t size);
+
+/* For a program that has a completion channel for each of its many connections. */
+void raise_descriptor_limit(void);
+
 struct ibv_device **list_devices(void);
 
 /* With no name, the first device. */

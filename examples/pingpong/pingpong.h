@@ -12,7 +12,7 @@
 #include "examples/common.h"
 #include "examples/pingpong/address.h"
 
-#define COMMON_OPTIONS "pdisrnlegch"
+#define COMMON_OPTIONS "pdisrnlegc"
 #define MAX_LANES 256
 #define QKEY 0x11111111
 
