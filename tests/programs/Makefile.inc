@@ -12,12 +12,20 @@ check_PROGRAMS += tests/programs/featured_pingpong
 tests_programs_featured_pingpong_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_programs_featured_pingpong_LDADD = $(pingpong_libraries)
 
+check_PROGRAMS += tests/programs/idle_rping
+tests_programs_idle_rping_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_programs_idle_rping_LDADD = $(cm_example_libraries)
+
 # Without -rpath, libtool would make an archive of what is not installed.
-check_LTLIBRARIES += tests/programs/random_devices.la
+check_LTLIBRARIES += tests/programs/cm_spy.la tests/programs/random_devices.la
+tests_programs_cm_spy_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 tests_programs_random_devices_la_LDFLAGS = -module -avoid-version -rpath /nowhere
 
 EXTRA_DIST += \
 	tests/programs/cases \
+	tests/programs/cm-options \
+	tests/programs/cm.sh \
+	tests/programs/connections \
 	tests/programs/descriptions \
 	tests/programs/failures \
 	tests/programs/features \

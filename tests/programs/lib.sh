@@ -9,16 +9,17 @@ source "$SRC/tests/tap.sh"
 # shellcheck disable=SC2034 # For the scripts that source this.
 declare -A folder=([ours]=$STAGE/bin [debian]=/usr/bin)
 launcher=("$STAGE/bin/verbena" run)
+debian_program=ibv_rc_pingpong debian_package=ibverbs-utils
 device_options=()
 if [[ ${VERBENA_TEST_DEVICE-} ]]; then
 	launcher+=(--kernel)
 	device_options=(-d "$VERBENA_TEST_DEVICE" ${VERBENA_TEST_GID:+-g "$VERBENA_TEST_GID"})
 fi
 
-# check_with_debian NAME COMMAND...: check, for a test that runs a program of ibverbs-utils.
+# check_with_debian NAME COMMAND...: check, for a test that runs a program of $debian_package.
 check_with_debian() {
-	if [[ ! -x /usr/bin/ibv_rc_pingpong ]]; then
-		skip "$1" 'ibverbs-utils is not installed'
+	if [[ ! -x /usr/bin/$debian_program ]]; then
+		skip "$1" "$debian_package is not installed"
 	elif [[ $SANITIZERS != no ]]; then
 		skip "$1" "Debian's programs are not built with sanitizers"
 	else
@@ -35,6 +36,22 @@ with_distro_provider() {
 	fi
 }
 
+# under 'OPTION...' COMMAND...: with more options for verbena run.
+under() {
+	local options
+	read -ra options <<<"$1"
+	launcher+=("${options[@]}")
+	"${@:2}"
+}
+
+# check_pair NAME 'RUN_OPTION...' 'SERVER CLIENT' COMMAND...: skips if either needs what is missing.
+check_pair() {
+	local how=(check)
+	[[ $3 != *debian* ]] || how=(check_with_debian)
+	[[ $2 != *distro* ]] || how=(with_distro_provider "${how[@]}")
+	"${how[@]}" "$1" under "$2" "${@:4}"
+}
+
 # exits STATUS TEXT COMMAND...: COMMAND ends with STATUS, and has TEXT on stderr.
 exits() {
 	local expected=$1 text=$2 status=0
@@ -43,6 +60,11 @@ exits() {
 	cat errors
 	((status == expected)) || { echo "status $status, not $expected" && return 1; }
 	grep -qF -- "$text" errors
+}
+
+# fails TEXT PROGRAM [OPTION...]
+fails() {
+	exits 1 "$1" "${launcher[@]}" "${@:2}"
 }
 
 # is_port STATE PORT: whether a TCP socket has that port, in a state that matches.
