@@ -100,6 +100,8 @@ softhca_softhca_la_SOURCES = \
 	softhca/fabric/mailbox.h \
 	softhca/fabric/member.c \
 	softhca/fabric/port.h \
+	softhca/fabric/proc.c \
+	softhca/fabric/proc.h \
 	softhca/fabric/storage.c \
 	softhca/fabric/storage.h \
 	softhca/fabric/table.c \

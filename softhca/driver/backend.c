@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The software device's side of the backend interface. */
+/*
+ * The software device's side of the backend interface. A system call cannot be cancelled half-way,
+ * so neither can these, except while they wait for an event.
+ */
 #include "libibverbs/backend.h"
 
 #include <string.h>

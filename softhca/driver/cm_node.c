@@ -34,7 +34,7 @@ static int run_command(struct cm_file *file, const void *bytes, size_t length)
 	struct engine *engine = file->beacon.file.engine;
 	int err, cancel_state = forbid_cancel();
 
-	engine_progress(engine);
+	engine_catch_up(engine);
 	err = cm_command(&file->channel, bytes, length);
 	for (int i = 0; i < LOOPBACK_PASSES && engine->loopback; i++)
 		peer_progress(engine->loopback);

@@ -95,8 +95,7 @@ static int write_command(struct file *file, const void *bytes, size_t length)
 	int err, cancel_state = forbid_cancel();
 
 	engine_enter(file->engine);
-	/* A card would have dealt with what was sent before this call. */
-	engine_progress(file->engine);
+	engine_catch_up(file->engine);
 	err = command_run(context_of_file(file), bytes, length);
 	engine_leave(file->engine);
 	restore_cancel(cancel_state);

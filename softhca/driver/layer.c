@@ -105,10 +105,16 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *verbs_context,
 				      struct ibv_cq_init_attr_ex *attr)
 {
 	struct context *context = context_of(verbs_context);
-	struct ibv_cq_init_attr_ex wider = *attr;
+	struct ibv_cq_init_attr_ex wider = { 0 };
 	struct cq_object *object;
 	struct ibv_cq_ex *cq;
 
+	/* An older program's struct ends before the fields that its mask does not name. */
+	memcpy(&wider, attr, offsetof(struct ibv_cq_init_attr_ex, flags));
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_FLAGS)
+		wider.flags = attr->flags;
+	if (attr->comp_mask & IBV_CQ_INIT_ATTR_MASK_PD)
+		wider.parent_domain = attr->parent_domain;
 	/* For explain_current(). */
 	wider.wc_flags |= IBV_WC_EX_WITH_QP_NUM;
 	cq = context->layer.below.create_cq_ex(verbs_context, &wider);

@@ -8,6 +8,7 @@
 
 #include "softhca/driver/settings.h"
 #include "softhca/engine/engine.h"
+#include "util/cancel.h"
 
 struct file;
 
@@ -38,19 +39,5 @@ void file_hold(struct file *file);
 /* Under the engine's lock, only while the caller has a reference to another file. */
 void file_put(struct file *file);
 void file_close(int fd);
-
-/* A system call cannot be cancelled half-way, so neither can we, except while we wait. */
-static inline int forbid_cancel(void)
-{
-	int state;
-
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &state);
-	return state;
-}
-
-static inline void restore_cancel(int state)
-{
-	pthread_setcancelstate(state, NULL);
-}
 
 #endif

@@ -128,6 +128,13 @@ void completer_retry(struct qp *qp, const char *cause)
 		qp_start_timer(qp, ack_timeout(qp));
 }
 
+void completer_pause(struct qp *qp, uint64_t delay)
+{
+	completer_rewind(qp);
+	qp->sq.paused = true;
+	qp_start_timer(qp, delay);
+}
+
 void completer_resume(struct qp *qp)
 {
 	qp->sq.paused = false;
@@ -147,10 +154,8 @@ static void retry_when_ready(struct qp *qp, uint32_t rnr_timer)
 		completer_fail(qp, SYNDROME_RNR_RETRIES_EXCEEDED);
 		return;
 	}
-	completer_rewind(qp);
 	sq->retries = 0;
-	sq->paused = true;
-	qp_start_timer(qp, 10 * MICROSECOND * rnr_delays[rnr_timer % ARRAY_SIZE(rnr_delays)]);
+	completer_pause(qp, 10 * MICROSECOND * rnr_delays[rnr_timer % ARRAY_SIZE(rnr_delays)]);
 }
 
 static COLD void take_refusal(struct qp *qp, const struct parcel *answer)
@@ -216,7 +221,7 @@ static void take_answer(struct qp *qp, const struct link *link, const struct fli
 		completer_advance(qp, flight, flight->length);
 }
 
-static struct qp *sender_of(const struct peer *peer, const struct flight *flight)
+struct qp *completer_sender(const struct peer *peer, const struct flight *flight)
 {
 	struct qp *qp = qp_find(peer->engine, flight->qpn);
 
@@ -225,7 +230,7 @@ static struct qp *sender_of(const struct peer *peer, const struct flight *flight
 
 void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer)
 {
-	struct qp *qp = sender_of(peer, flight);
+	struct qp *qp = completer_sender(peer, flight);
 
 	if (unlikely(!qp))
 		return;
@@ -238,12 +243,10 @@ void completer_settle(struct peer *peer, const struct flight *flight, const stru
 	}
 }
 
-void completer_overdue(struct peer *peer, const struct flight *flight)
+void completer_check_overdue(struct qp *qp, uint64_t silence)
 {
-	struct qp *qp = sender_of(peer, flight);
-
-	if (!qp || qp->type != IBV_QPT_RC || !qp->attr.timeout ||
-	    peer->silence < SILENCE_BEFORE_RETRYING + ack_timeout(qp) * (qp->attr.retry_cnt + 1))
+	if (!qp->attr.timeout ||
+	    silence < SILENCE_BEFORE_RETRYING + ack_timeout(qp) * (qp->attr.retry_cnt + 1))
 		return;
 	blame_silence(qp, "its process is stopped");
 	completer_fail(qp, SYNDROME_RETRIES_EXCEEDED);

@@ -8,13 +8,17 @@
 
 /* @answer is NULL if the peer died first. */
 void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer);
-/* The peer lives, but has not looked at the cell for a long time. */
-void completer_overdue(struct peer *peer, const struct flight *flight);
+/* NULL if the cell no longer counts. */
+struct qp *completer_sender(const struct peer *peer, const struct flight *flight);
+/* For an RC QP that waits for a living peer, which has not answered anything for @silence. */
+void completer_check_overdue(struct qp *qp, uint64_t silence);
 
 /* The next @length bytes of the oldest request are done. */
 void completer_advance(struct qp *qp, const struct flight *flight, uint32_t length);
 /* The oldest request got no answer. */
 void completer_retry(struct qp *qp, const char *cause);
+/* Tries the oldest request again after @delay, without counting a retry. */
+void completer_pause(struct qp *qp, uint64_t delay);
 /* The timer of a retry has run out. */
 void completer_resume(struct qp *qp);
 /* Ends the oldest request with an error, and fails the queue. */

@@ -5,6 +5,7 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/region.h"
 #include "softhca/fabric/table.h"
+#include "softhca/fabric/update.h"
 #include "softhca/fabric/window.h"
 
 /* What was seen of the other side, before the window opened. */
@@ -59,6 +60,9 @@ static bool check_key(const struct link *link, struct permit *permit)
  */
 static bool still_holds(const struct link *link, const struct permit *permit)
 {
+	if (permit->use.access == IBV_ACCESS_REMOTE_WRITE &&
+	    update_may_touch(link->peer, permit->address, permit->use.length))
+		return false;
 	return atomic_load(&permit->qp->gate) == permit->gate &&
 	       atomic_load(&permit->key->key) == permit->use.key && member_shows_life(link->peer) &&
 	       atomic_load(&link->peer->incarnation) == link->incarnation;

@@ -77,6 +77,13 @@ bool engine_progress(struct engine *engine)
 	return busy;
 }
 
+void engine_catch_up(struct engine *engine)
+{
+	for (int taken = 0; taken < LINK_CELLS; taken += ARRIVALS_PER_PASS)
+		if (!engine_progress(engine) || !engine->backlog)
+			break;
+}
+
 bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps)
 {
 	if (now >= engine->next_deadline)

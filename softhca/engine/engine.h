@@ -81,6 +81,8 @@ static inline bool engine_enter(struct engine *engine)
 
 /* One bounded pass over everything that is ready. True if there was anything. */
 bool engine_progress(struct engine *engine);
+/* Takes all that peers have sent so far, as a card would have by the time of a command. */
+void engine_catch_up(struct engine *engine);
 /* What depends on the time: deadlines, silent peers, and up to @qps doorbells that nobody rang. */
 bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps);
 /* The application is going to sleep until an event: have peers ring, and catch up. */

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "softhca/engine/packet.h"
+#include "util/cancel.h"
 
 struct letter {
 	struct list_node node;
@@ -78,10 +79,22 @@ void mail_serve(struct engine *engine, struct mailbox *mailbox)
 	engine->mailbox = mailbox;
 }
 
+/* These two run in any thread that polls, which must not be cancelled with the lock held. */
 void mail_deliver(struct peer *peer, const struct parcel *parcel)
 {
 	struct mailbox *mailbox = peer->engine->mailbox;
+	int cancel_state = forbid_cancel();
 
 	if (mailbox)
 		mailbox->receive(mailbox, peer->link.slot, parcel->payload, parcel->length);
+	restore_cancel(cancel_state);
+}
+
+void mail_report_death(struct engine *engine, unsigned int slot)
+{
+	int cancel_state = forbid_cancel();
+
+	if (engine->mailbox)
+		engine->mailbox->member_gone(engine->mailbox, slot);
+	restore_cancel(cancel_state);
 }

@@ -8,9 +8,8 @@
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
 #include "softhca/fabric/table.h"
+#include "softhca/fabric/window.h"
 
-/* Few enough that a slow consumer holds its sender back before its receives run out. */
-#define ARRIVALS_PER_PASS 16
 #define PROBE_INTERVAL MILLISECOND
 /* A longer gap between two looks is our own stop or sleep, not the peer's silence. */
 #define LONGEST_COUNTED_GAP (200 * MILLISECOND)
@@ -126,6 +125,13 @@ static void free_peer(struct peer *peer)
 	free(peer);
 }
 
+/* A dying process can still be inside a copy, and a later revocation would not look for it. */
+static void let_go(struct fabric *fabric, unsigned int slot)
+{
+	window_revoke_member(fabric, slot);
+	link_let_go(fabric, slot);
+}
+
 /* What it sent and answered before it went still counts. */
 static void bury(struct peer *peer)
 {
@@ -140,19 +146,28 @@ static void bury(struct peer *peer)
 		if (qp->sq.peer == peer)
 			qp->sq.peer = NULL;
 	free_peer(peer);
-	link_let_go(engine->fabric, slot);
-	if (engine->mailbox)
-		engine->mailbox->member_gone(engine->mailbox, slot);
+	let_go(engine->fabric, slot);
+	mail_report_death(engine, slot);
 }
 
 static void suffer_silence(struct peer *peer)
 {
-	if (peer->silence >= SILENCE_BEFORE_DROPPING)
-		list_splice(&peer->engine->runnable, &peer->blocked);
-	if (peer->silence < SILENCE_BEFORE_RETRYING)
+	if (peer->silence < SILENCE_BEFORE_DROPPING)
 		return;
-	for (uint32_t i = peer->link.settled; i != peer->link.sent; i++)
-		completer_overdue(peer, &peer->flights[i % LINK_CELLS]);
+	list_for_each_safe(struct qp, qp, &peer->blocked, sq.waiting) {
+		if (qp->type == IBV_QPT_RC) {
+			completer_check_overdue(qp, peer->silence);
+		} else {
+			list_remove(&qp->sq.waiting);
+			qp_schedule(qp);
+		}
+	}
+	for (uint32_t i = peer->link.settled; i != peer->link.sent; i++) {
+		struct qp *qp = completer_sender(peer, &peer->flights[i % LINK_CELLS]);
+
+		if (qp && qp->type == IBV_QPT_RC)
+			completer_check_overdue(qp, peer->silence);
+	}
 }
 
 void peer_watch(struct peer *peer, uint64_t now)
@@ -193,7 +208,7 @@ static struct peer *look_at(struct engine *engine, unsigned int slot)
 		return NULL;
 	if (!engine->peers[slot] && open_peer(engine, slot)) {
 		if (!fabric_member_alive(fabric, slot))
-			link_let_go(fabric, slot);
+			let_go(fabric, slot);
 		return NULL;
 	}
 	if (link_peer_gone(&engine->peers[slot]->link))

@@ -13,6 +13,9 @@
 #define SILENCE_BEFORE_DROPPING SECOND	     /* UD and UC messages that find no room */
 #define SILENCE_BEFORE_RETRYING (5 * SECOND) /* RC retry timers begin to count */
 
+/* Few enough that a slow consumer holds its sender back before its receives run out. */
+#define ARRIVALS_PER_PASS 16
+
 /* What the requester keeps of a cell, out of the peer's reach. */
 struct flight {
 	uint32_t qpn;

@@ -20,6 +20,8 @@
 /* From this size on, waking the peer early is worth more than doing so once. */
 #define PIPELINE_SIZE 8192
 
+#define SHORTAGE_PAUSE (100 * MILLISECOND)
+
 #define GRH_VERSION (6U << 28)
 #define GRH_NEXT_IS_BTH 0x1b
 #define UD_OVERHEAD 24 /* BTH, DETH and ICRC */
@@ -131,8 +133,12 @@ static COLD enum requester_state lack_peer(struct qp *qp, const struct request *
 	if (err == -ENOENT)
 		return lose(qp, request, "no living process has that QP");
 	/* A shortage may pass, so RC retries. The others would lose the message without a word. */
-	if (qp->type == IBV_QPT_RC)
+	if (qp->type == IBV_QPT_RC && qp->attr.timeout)
 		return lose(qp, request, verbena_why());
+	if (qp->type == IBV_QPT_RC) {
+		completer_pause(qp, SHORTAGE_PAUSE);
+		return REQUESTER_IDLE;
+	}
 	qp_blame(qp, "%s", verbena_why());
 	return fail_in_turn(qp, SYNDROME_LOCAL_QP_OPERATION);
 }
@@ -141,8 +147,7 @@ static COLD enum requester_state lack_room(struct qp *qp, const struct request *
 {
 	struct peer *peer = qp->sq.peer;
 
-	if (peer->silence >=
-	    (qp->type == IBV_QPT_RC ? SILENCE_BEFORE_RETRYING : SILENCE_BEFORE_DROPPING))
+	if (qp->type != IBV_QPT_RC && peer->silence >= SILENCE_BEFORE_DROPPING)
 		return lose(qp, request, "its process is stopped");
 	list_append(&peer->blocked, &qp->sq.waiting);
 	return REQUESTER_NEEDS_ROOM;

@@ -20,6 +20,7 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
 #include "softhca/fabric/mailbox.h"
+#include "softhca/fabric/proc.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
 #define TRUSTING_LAST_TICK (8 * MILLISECOND)
@@ -27,6 +28,7 @@
 #define LISTENING_LAST_TICK (128 * MILLISECOND)
 #define UNANNOUNCED_TICK (50 * MICROSECOND)
 #define HOUSEKEEPING_INTERVAL (50 * MILLISECOND)
+#define SOLITUDE_INTERVAL SECOND
 #define QPS_PER_TICK 512
 #define TIME_SLICE (100 * MICROSECOND)
 
@@ -36,6 +38,7 @@ struct thread {
 	uint32_t patience_us;
 	uint64_t tick;
 	uint64_t housekeeping_at;
+	uint64_t solitude_at;
 	bool streaming; /* it did not sleep after the last pass */
 };
 
@@ -170,6 +173,18 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
+/* After pthread_exit() in main(), this thread alone would keep the process from ending. */
+static bool is_left_alone(struct thread *thread, uint64_t deadline)
+{
+	struct thread_status leader;
+
+	if (deadline < thread->solitude_at)
+		return false;
+	thread->solitude_at = deadline + SOLITUDE_INTERVAL;
+	return proc_thread_status(getpid(), getpid(), &leader) && leader.state == 'Z' &&
+	       leader.threads == 2;
+}
+
 static void *run(void *data)
 {
 	struct engine *engine = data;
@@ -182,6 +197,8 @@ static void *run(void *data)
 		uint64_t deadline = serve(&thread);
 
 		engine_leave(engine);
+		if (is_left_alone(&thread, deadline))
+			return NULL;
 		if (deadline)
 			bell_wait(engine->fabric->self, SLEEPER_ENGINE, thread.ticket, deadline);
 		else if (atomic_load_explicit(&engine->contenders, memory_order_relaxed))
@@ -245,6 +262,7 @@ void engine_stop(struct engine *engine)
 	engine->stopping = true;
 	pthread_mutex_unlock(&engine->lock);
 	bell_wake(engine->fabric->self, SLEEPER_ENGINE);
+	/* As the last thread, ours runs the exit handlers; joining itself just fails. */
 	pthread_join(engine->thread, NULL);
 	if (engine->mailbox)
 		engine->mailbox->free(engine->mailbox);

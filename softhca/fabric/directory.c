@@ -58,6 +58,13 @@ static int open_state(int folder, int flags)
 {
 	int fd = openat(folder, STATE_FILE, O_RDWR | O_NOFOLLOW | O_CLOEXEC | flags, 0600);
 
+	/* As a closed stdout or stderr, it would take the program's output over its header. */
+	if (fd >= 0 && fd <= STDERR_FILENO) {
+		int low = fd;
+
+		fd = fcntl(low, F_DUPFD_CLOEXEC, STDERR_FILENO + 1);
+		close(low);
+	}
 	return fd < 0 ? -errno : fd;
 }
 

@@ -79,6 +79,9 @@ struct member {
 	uint64_t pid_namespace; /* 0 if unknown */
 	uint64_t cookie;	/* random, and also at cookie_address in the process */
 	uint64_t cookie_address;
+	/* Around every word that it has updated atomically, where nobody may write directly. */
+	_Atomic uint64_t updated_start;
+	_Atomic uint64_t updated_end;
 
 	alignas(FABRIC_APART) _Atomic uint32_t bell;
 	_Atomic uint32_t patience_us;  /* how long to let it find a cell by polling; 0: ring */

@@ -111,6 +111,8 @@ static void describe_self(struct fabric *fabric, struct member *member, bool all
 	member->pid_namespace = pid_namespace();
 	member->cookie = fabric->cookie;
 	member->cookie_address = ptr_to_u64(&fabric->cookie);
+	atomic_store(&member->updated_start, UINT64_MAX);
+	atomic_store(&member->updated_end, 0);
 	atomic_store(&member->patience_us, 0);
 	atomic_store(&member->caller_waits, 0);
 	atomic_store(&member->cpu, -1);

@@ -12,6 +12,7 @@
 
 #include "softhca/fabric/window.h"
 
+#define FENCE_ALIGN 4096
 #define SPINS 256
 #define YIELDS 1024
 
@@ -62,6 +63,19 @@ static bool read_and_write(const struct link *link, unsigned char *payload, void
 			     sizeof(value));
 }
 
+/* Writes to the word then come in cells, which this process takes one at a time. */
+static void fence_off(struct fabric *fabric, uint64_t address)
+{
+	struct member *self = fabric->self;
+	uint64_t start = address / FENCE_ALIGN * FENCE_ALIGN;
+
+	if (likely(update_may_touch(self, address, sizeof(uint64_t))))
+		return;
+	atomic_store(&self->updated_start, min(start, atomic_load(&self->updated_start)));
+	atomic_store(&self->updated_end, max(start + FENCE_ALIGN, atomic_load(&self->updated_end)));
+	window_revoke(fabric, WINDOW_ANY, WINDOW_NONE);
+}
+
 bool update_word(const struct link *link, void *payload, void *word, const struct update *update)
 {
 	struct fabric *fabric = link->fabric;
@@ -69,6 +83,7 @@ bool update_word(const struct link *link, void *payload, void *word, const struc
 	const size_t *length = &fabric->self->window.range.iov_len;
 	bool again, done = false;
 
+	fence_off(fabric, ptr_to_u64(word));
 	do {
 		uint64_t mine, nobody = 0;
 

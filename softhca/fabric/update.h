@@ -14,4 +14,11 @@ struct update {
 /* @payload is 16 bytes of an arrival, and gets the old value first. False if @word is not there. */
 bool update_word(const struct link *link, void *payload, void *word, const struct update *update);
 
+/* A direct write there could fall between an update's read and its write. Ask in an open window. */
+static inline bool update_may_touch(const struct member *member, uint64_t address, uint64_t length)
+{
+	return address < atomic_load(&member->updated_end) &&
+	       address + length > atomic_load(&member->updated_start);
+}
+
 #endif

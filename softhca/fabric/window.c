@@ -3,13 +3,13 @@
 #include "softhca/fabric/window.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <pthread.h>
 #include <sched.h>
-#include <stdio.h>
 #include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "softhca/fabric/proc.h"
+#include "util/cancel.h"
 
 #define YIELDS_BEFORE_SLEEPING 64
 #define PAUSE_US 100
@@ -96,24 +96,12 @@ ssize_t window_read(const struct link *link, const struct iovec *to, int count)
 /* A thread stops only outside a copy, and a copy sleeps only uninterruptibly. */
 static enum whereabouts locate_copier(const struct fabric *fabric, const struct member *member)
 {
-	char path[64], text[128] = "";
-	const char *name_end;
-	ssize_t length;
-	int fd;
+	struct thread_status status;
 
-	if (!shares_pids(fabric, member))
+	if (!shares_pids(fabric, member) ||
+	    !proc_thread_status(member->pid, atomic_load(&member->window.thread), &status))
 		return UNSEEN;
-	snprintf(path, sizeof(path), "/proc/%d/task/%u/stat", member->pid,
-		 atomic_load(&member->window.thread));
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
-		return UNSEEN;
-	length = read(fd, text, sizeof(text) - 1);
-	close(fd);
-	name_end = strrchr(text, ')');
-	if (length <= 0 || !name_end || strlen(name_end) < 3)
-		return UNSEEN;
-	return strchr("STtZX", name_end[2]) ? NOT_COPYING : MAYBE_COPYING;
+	return strchr("STtZX", status.state) ? NOT_COPYING : MAYBE_COPYING;
 }
 
 static void call_off(struct fabric *fabric, unsigned int slot, uint32_t ticket)
@@ -126,7 +114,7 @@ static void call_off(struct fabric *fabric, unsigned int slot, uint32_t ticket)
 	/* Should this hit the copier's next window instead, that copy moves nothing and is redone.
 	 */
 	__atomic_store_n(&member->window.range.iov_len, 0, __ATOMIC_SEQ_CST);
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	cancel_state = forbid_cancel();
 	for (unsigned int round = 0; atomic_load(&member->window.ticket) == ticket; round++) {
 		enum whereabouts whereabouts;
 
@@ -144,7 +132,7 @@ static void call_off(struct fabric *fabric, unsigned int slot, uint32_t ticket)
 			break;
 		usleep(PAUSE_US);
 	}
-	pthread_setcancelstate(cancel_state, NULL);
+	restore_cancel(cancel_state);
 }
 
 void window_revoke_member(struct fabric *fabric, unsigned int slot)
@@ -166,7 +154,7 @@ void window_revoke(struct fabric *fabric, uint32_t key, uint32_t qpn)
 		if (slot == fabric->slot || slot >= fabric_member_slots(fabric) ||
 		    !(atomic_load(&window->ticket) & 1))
 			continue;
-		if ((key != WINDOW_NONE && atomic_load(&window->key) == key) ||
+		if (key == WINDOW_ANY || (key != WINDOW_NONE && atomic_load(&window->key) == key) ||
 		    (qpn != WINDOW_NONE && atomic_load(&window->qpn) == qpn))
 			window_revoke_member(fabric, slot);
 	}

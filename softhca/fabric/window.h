@@ -11,8 +11,9 @@
 
 #include "softhca/fabric/link.h"
 
-/* Stands for no key and no QP. */
+/* Numbers that no key or QP has. */
 #define WINDOW_NONE 0
+#define WINDOW_ANY 1 /* as the key to revoke */
 
 /* Whether the kernel lets us into the peer's memory, and its PID is the peer's. */
 bool window_probe(const struct link *link);

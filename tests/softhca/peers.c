@@ -49,18 +49,36 @@ static void peer_that_pauses_is_not_taken_for_lost(struct pair *p)
 	assert_done(&p->a, &work, 0);
 }
 
+/* The first QP fills the link. Of those that then find no room, one has no timeout. */
 static void peer_that_stays_stopped_is_lost_in_the_end(struct pair *p)
 {
+	struct end *hasty = add_end(p, p->a.host), *patient = add_end(p, p->a.host);
+	struct end *targets[] = { add_end(p, p->b.host), add_end(p, p->b.host) };
 	uint64_t start = now_us();
 
 	connect_impatiently(p);
+	introduce(hasty, targets[0]);
+	introduce(patient, targets[1]);
+	hasty->attr.timeout = 8;
+	patient->attr.timeout = 0;
+	bring_to(hasty, IBV_QPS_RTS);
+	bring_to(patient, IBV_QPS_RTS);
+	bring_to(targets[1], IBV_QPS_RTS);
+	post_receive(targets[1], 0, 0);
 	stop_host(p->b.host);
-	post_op(&p->a, IBV_WR_SEND, 8);
+	for (int i = 0; i < 256; i++)
+		post_op(&p->a, IBV_WR_SEND, 8);
+	post_op(hasty, IBV_WR_SEND, 0);
+	post_op(patient, IBV_WR_SEND, 0);
 	usleep(4 * 1000 * 1000);
 	assert_completion(&p->a, IBV_WC_RETRY_EXC_ERR);
 	assert_reason(p->a.host, DEVICE, "process is stopped");
 	assert_true(now_us() - start >= UINT64_C(5000000));
+	assert_completions(&p->a, 255, IBV_WC_WR_FLUSH_ERR);
+	assert_completion(hasty, IBV_WC_RETRY_EXC_ERR);
 	continue_host(p->b.host);
+	assert_completion(patient, IBV_WC_SUCCESS);
+	assert_receive(targets[1], IBV_WC_SUCCESS);
 }
 
 static void stopped_peer_holds_up_nobody_else(struct pair *p)
@@ -101,6 +119,35 @@ static void only_a_direct_copy_needs_nothing_of_its_target(struct pair *p)
 	}
 	assert_done(&p->a, &work, 0);
 	continue_host(p->b.host);
+}
+
+/* Or it could fall between the read and the write of the next atomic, and be undone. */
+static void write_to_a_word_that_atomics_use_is_left_to_its_target(struct pair *p)
+{
+	struct work work = work_for(&p->a, IBV_WR_RDMA_WRITE, sizeof(uint64_t));
+
+	transfer(&p->a, IBV_WR_ATOMIC_FETCH_AND_ADD, sizeof(uint64_t));
+	stop_host(p->b.host);
+	post(&p->a, &work);
+	assert_idle(&p->a);
+	continue_host(p->b.host);
+	assert_done(&p->a, &work, 0);
+}
+
+/* End a is seen polling, so it is not rung and the messages pile up. */
+static void command_comes_after_all_that_was_sent_before_it(struct pair *p)
+{
+	for (int round = 0; round < 3; round++) {
+		for (int i = 0; i < 100; i++)
+			transfer(&p->b, IBV_WR_SEND, 0);
+		post_receives(&p->a, 200, 0);
+		for (int i = 0; i < 200; i++)
+			post_op(&p->b, IBV_WR_SEND, 0);
+		bring_to(&p->a, IBV_QPS_ERR);
+		assert_receives(&p->a, 200, IBV_WC_SUCCESS);
+		assert_completions(&p->b, 200, IBV_WC_SUCCESS);
+		reconnect(p);
+	}
 }
 
 static void datagram_outlives_its_sender(struct pair *p)
@@ -224,11 +271,14 @@ static const struct test tests[] = {
 	     .unconnected = true),
 	TEST(unreliable_requests_to_a_dead_peer_succeed, UC | UD | PROCESSES),
 	TEST(peer_that_pauses_is_not_taken_for_lost, RC | PROCESSES, .unconnected = true),
-	TEST(peer_that_stays_stopped_is_lost_in_the_end, RC | PROCESSES, .unconnected = true),
+	TEST(peer_that_stays_stopped_is_lost_in_the_end, RC | PROCESSES, .depth = 256,
+	     .unconnected = true),
 	TEST(stopped_peer_holds_up_nobody_else, RC | PROCESSES, .depth = 300),
 	TEST(datagrams_for_a_stopped_peer_are_dropped_in_the_end, UD | PROCESSES, .depth = 300),
 	TEST(only_a_direct_copy_needs_nothing_of_its_target, RC | PROCESSES,
 	     .opcodes = WRITE | READ),
+	TEST(write_to_a_word_that_atomics_use_is_left_to_its_target, RC | PROCESSES),
+	TEST(command_comes_after_all_that_was_sent_before_it, UC | PROCESSES, .depth = 200),
 	TEST(datagram_outlives_its_sender, UD | PROCESSES),
 	TEST(receiver_that_dies_at_once_does_not_fail_the_send, RC | PROCESSES,
 	     .unconnected = true),

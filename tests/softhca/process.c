@@ -101,6 +101,45 @@ static void child_that_opens_the_device_and_execs_harms_nothing(struct pair *p)
 	transfer(&p->a, IBV_WR_SEND, 64);
 }
 
+static void exit_at_once(int status, void *unused)
+{
+	_exit(status);
+}
+
+static int open_and_end_the_main_thread(struct pair *p)
+{
+	if (!open_first_device())
+		return 1;
+	/* The parent's exit handlers are not ours to run. */
+	on_exit(exit_at_once, NULL);
+	pthread_exit(NULL);
+}
+
+static void process_ends_with_its_last_own_thread(struct pair *p)
+{
+	assert_succeeds_in_a_child(open_and_end_the_main_thread, p);
+}
+
+static int print_with_no_standard_descriptors(struct pair *p)
+{
+	static const char noise[64] = "output";
+
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		close(fd);
+	if (!ibv_get_device_list(NULL) || !open_first_device())
+		return 1;
+	for (int fd = 0; fd <= STDERR_FILENO; fd++)
+		if (pwrite(fd, noise, sizeof(noise), 0) < 0 && errno != EBADF && errno != ESPIPE)
+			return 2;
+	return 0;
+}
+
+static void output_of_a_daemon_does_not_land_in_the_fabric(struct pair *p)
+{
+	assert_succeeds_in_a_child(print_with_no_standard_descriptors, p);
+	add_host(p, true, NULL);
+}
+
 static int fork_a_sleeper(void *pid)
 {
 	*(pid_t *)pid = fork();
@@ -237,6 +276,8 @@ static const struct test tests[] = {
 	TEST(one_thread_serves_all_contexts_and_ends_with_the_last, ONCE),
 	TEST(child_cannot_use_or_harm_what_it_inherited, RC),
 	TEST(child_that_opens_the_device_and_execs_harms_nothing, RC),
+	TEST(process_ends_with_its_last_own_thread, ONCE),
+	TEST(output_of_a_daemon_does_not_land_in_the_fabric, ONCE),
 	TEST(child_does_not_keep_its_dead_parent_alive, RC | PROCESSES, .unconnected = true),
 	TEST(waiting_threads_can_be_cancelled, RC, .channel = true),
 	TEST(signal_ends_a_wait_unless_its_handler_restarts_calls, RC | PROCESSES, .channel = true),
