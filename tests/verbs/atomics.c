@@ -139,7 +139,8 @@ static void contending_adds_each_get_a_value_of_their_own(struct pair *p)
 
 	add_contenders(p, contenders);
 	store_word(&p->b, 0, 0);
-	for (uint64_t base = 0; base < ROUNDS * EACH_ROUND; base += EACH_ROUND) {
+	for (uint64_t base = 0; base < affordable(p->a.host, ROUNDS) * EACH_ROUND;
+	     base += EACH_ROUND) {
 		bool seen[EACH_ROUND] = { false };
 
 		post_burst(p, contenders, base);
@@ -161,7 +162,7 @@ static void contending_swaps_have_one_winner(struct pair *p)
 
 	add_contenders(p, contenders);
 	store_word(&p->b, 0, 0);
-	for (uint64_t base = 0; base < ROUNDS * BURST; base += BURST) {
+	for (uint64_t base = 0; base < affordable(p->a.host, ROUNDS) * BURST; base += BURST) {
 		post_burst(p, contenders, base);
 		for (int slot = 0; slot < BURST; slot++) {
 			int winners = 0;

@@ -96,7 +96,7 @@ static void arming_twice_gives_one_event(struct pair *p)
 
 static void cq_fires_each_time_that_it_is_armed_with_its_completion_in_place(struct pair *p)
 {
-	for (int i = 0; i < 300; i++) {
+	for (size_t i = 0; i < affordable(p->a.host, 300); i++) {
 		struct ibv_wc wc;
 
 		arm(p->a.recv_cq, ANY);

@@ -2,13 +2,20 @@
 /* Completion queues: polling, overflow, cleaning and resizing. */
 #include "tests/verbs/fixture/fixture.h"
 
-/* @count writes and a send, which have all arrived on return. Their completions stay unpolled. */
+/*
+ * @count requests and a send, which have all arrived on return. Their completions stay unpolled.
+ * On RC the send is fenced behind a read, so all but those two have completed too.
+ */
 static void complete_writes(struct end *end, int count)
 {
-	for (int i = 0; i < count; i++)
-		post_op(end, IBV_WR_RDMA_WRITE, 0);
+	struct work send = work_for(end, IBV_WR_SEND, 0);
+	bool reliable = end->type == IBV_QPT_RC;
+
+	for (int i = 1; i <= count; i++)
+		post_op(end, reliable && i == count ? IBV_WR_RDMA_READ : IBV_WR_RDMA_WRITE, 0);
 	post_receive(end->peer, 0, 0);
-	post_op(end, IBV_WR_SEND, 0);
+	send.wr.send_flags |= reliable ? IBV_SEND_FENCE : 0;
+	post(end, &send);
 	assert_receive(end->peer, IBV_WC_SUCCESS);
 }
 
@@ -18,8 +25,6 @@ static void poll_gives_no_more_than_was_asked(struct pair *p)
 
 	assert_int_equal(ibv_poll_cq(p->a.send_cq, 4, wc), 0);
 	complete_writes(&p->a, 5);
-	/* This travels behind their acknowledgements. */
-	transfer(&p->b, IBV_WR_SEND, 8);
 	wc[2].wr_id = 42;
 	assert_int_equal(ibv_poll_cq(p->a.send_cq, 0, wc), 0);
 	assert_int_equal(ibv_poll_cq(p->a.send_cq, 2, wc), 2);
@@ -40,13 +45,14 @@ static void one_cq_serves_both_queues(struct pair *p)
 static void one_cq_serves_many_qps(struct pair *p)
 {
 	struct end *ends[300];
+	size_t count = affordable(p->a.host, ARRAY_SIZE(ends));
 
-	for (size_t i = 0; i < ARRAY_SIZE(ends); i++) {
+	for (size_t i = 0; i < count; i++) {
 		ends[i] = add_sibling(p, &p->a, SHARE_CQS);
 		connect_ends(ends[i], add_sibling(p, &p->b, SHARE_CQS));
 	}
-	for (size_t i = 0; i < 2 * ARRAY_SIZE(ends); i++)
-		transfer(ends[i * 7 % ARRAY_SIZE(ends)], IBV_WR_SEND, 100);
+	for (size_t i = 0; i < 2 * count; i++)
+		transfer(ends[i * 7 % count], IBV_WR_SEND, 100);
 }
 
 static void cq_holds_as_many_completions_as_it_says(struct pair *p)

@@ -20,7 +20,7 @@ static void replace_qp(struct pair *p, struct ibv_cq_ex *cq, uint64_t ops)
 	struct ibv_qp_init_attr_ex init = {
 		.send_cq = cq ? ibv_cq_ex_to_cq(cq) : p->a.send_cq,
 		.recv_cq = cq ? ibv_cq_ex_to_cq(cq) : p->a.recv_cq,
-		.cap = { 16, 16, 3, 1, 128 },
+		.cap = { EXACT_DEPTH, 16, 3, 1, 128 },
 		.qp_type = p->type,
 		.comp_mask = IBV_QP_INIT_ATTR_PD | (ops ? IBV_QP_INIT_ATTR_SEND_OPS_FLAGS : 0),
 		.pd = p->a.host->pd,
@@ -32,7 +32,7 @@ static void replace_qp(struct pair *p, struct ibv_cq_ex *cq, uint64_t ops)
 	qp = ibv_create_qp_ex(p->a.host->context, &init);
 	skip_if_unsupported(p->a.host, qp ? 0 : errno, ".");
 	p->a.qp = own(p->a.host, KIND_QP, qp);
-	p->a.qpn = qp->qp_num;
+	p->a.qpn = p->a.qp->qp_num;
 	p->a.cap = init.cap;
 	connect_ends(&p->a, &p->b);
 }
@@ -253,21 +253,29 @@ static void build_data(struct ibv_qp_ex *qp, const struct work *work)
 static void build(struct end *end, struct ibv_qp_ex *qp, const struct work *work)
 {
 	qp->wr_id = send_id(end->sends_posted++);
-	qp->wr_flags = work->wr.send_flags & ~IBV_SEND_INLINE;
+	/* Some providers go by IBV_SEND_INLINE here, and others by the setter that follows. */
+	qp->wr_flags = work->wr.send_flags;
 	build_operation(qp, &work->wr);
 	if (end->type == IBV_QPT_UD)
 		ibv_wr_set_ud_addr(qp, end->ah, end->peer->qpn, QKEY);
 	build_data(qp, work);
 }
 
-static void build_and_check(struct pair *p, struct ibv_qp_ex *qp, int entries, unsigned int flags)
+enum shape {
+	SINGLE,
+	EVEN,
+	UNEVEN
+};
+
+static void build_and_check(struct pair *p, struct ibv_qp_ex *qp, enum shape shape,
+			    unsigned int flags)
 {
 	struct work work = work_for(&p->a, p->opcode, 30);
 
-	work.wr.num_sge = entries;
+	work.wr.num_sge = shape == SINGLE ? 1 : 3;
 	work.wr.send_flags |= flags;
-	work.sge[1] = sge_at(&p->a, 500, 1);
-	work.sge[2] = sge_at(&p->a, 100, 70);
+	work.sge[1] = sge_at(&p->a, 500, shape == EVEN ? 30 : 1);
+	work.sge[2] = sge_at(&p->a, 100, shape == EVEN ? 30 : 70);
 	scramble(&p->a, 0, KIB);
 	if (is_one_of(p->opcode, TAKES_RECEIVE))
 		post_receive(&p->b, 0, 200);
@@ -281,24 +289,29 @@ static void built_request_does_what_a_posted_one_does(struct pair *p)
 {
 	struct ibv_qp_ex *qp = use_builders(p);
 
-	build_and_check(p, qp, 1, 0);
+	build_and_check(p, qp, SINGLE, 0);
 	transfer(&p->a, p->opcode, 40);
-	build_and_check(p, qp, 1, 0);
+	build_and_check(p, qp, SINGLE, 0);
 }
 
 static void built_request_may_have_a_list(struct pair *p)
 {
-	build_and_check(p, use_builders(p), 3, 0);
+	build_and_check(p, use_builders(p), EVEN, 0);
+}
+
+static void built_request_may_have_an_uneven_list(struct pair *p)
+{
+	build_and_check(p, use_builders(p), UNEVEN, 0);
 }
 
 static void built_request_may_be_inline(struct pair *p)
 {
-	build_and_check(p, use_builders(p), 1, IBV_SEND_INLINE);
+	build_and_check(p, use_builders(p), SINGLE, IBV_SEND_INLINE);
 }
 
 static void built_request_may_gather_its_inline_data(struct pair *p)
 {
-	build_and_check(p, use_builders(p), 3, IBV_SEND_INLINE);
+	build_and_check(p, use_builders(p), UNEVEN, IBV_SEND_INLINE);
 }
 
 static void build_writes(struct pair *p, struct ibv_qp_ex *qp, uint32_t count)
@@ -327,7 +340,7 @@ static void assert_batch_is_gone(struct pair *p, struct ibv_qp_ex *qp)
 	assert_idle(&p->a);
 	assert_untouched(&p->b);
 	p->a.sends_done = p->a.sends_posted;
-	build_and_check(p, qp, 1, 0);
+	build_and_check(p, qp, SINGLE, 0);
 }
 
 static void aborted_batch_does_nothing(struct pair *p)
@@ -365,6 +378,8 @@ static const struct test tests[] = {
 	     .opcodes = TRANSFERS | ATOMICS, .unconnected = true),
 	TEST(built_request_may_have_a_list, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE | READ,
 	     .unconnected = true),
+	TEST(built_request_may_have_an_uneven_list, ANY_QP | CONTEXTS,
+	     .opcodes = SEND | WRITE | READ, .unconnected = true),
 	TEST(built_request_may_be_inline, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE,
 	     .unconnected = true),
 	TEST(built_request_may_gather_its_inline_data, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE,

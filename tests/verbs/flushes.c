@@ -188,7 +188,7 @@ static void reset_discards_requests_without_completions(struct pair *p)
 
 static void qp_works_after_each_of_many_resets(struct pair *p)
 {
-	for (uint32_t round = 0; round < 12; round++) {
+	for (uint32_t round = 0; round < affordable(p->a.host, 12); round++) {
 		for (uint32_t i = 0; i < round * 7; i++)
 			transfer(&p->a, IBV_WR_SEND, 1 + i);
 		bring_to(&p->a, IBV_QPS_ERR);

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Multicast, imports and other calls that a device may lack, and must then say so. */
 #include <fcntl.h>
+#include <netinet/in.h>
 #include <unistd.h>
 
 #include "tests/verbs/fixture/fixture.h"
@@ -26,6 +27,31 @@ static void join(struct end *end)
 	displace_reason(end->host);
 	skip_if_unsupported(end->host, ibv_attach_mcast(end->qp, &gid, GROUP_LID),
 			    "multicast|mcast");
+}
+
+/*
+ * Attaching a QP does not make its host a member: librdmacm does that. On RoCE a socket can, for as
+ * long as it is open. Returns the socket.
+ */
+static int join_host(const struct host *host)
+{
+	union ibv_gid gid = group_gid(host);
+	struct ibv_gid_entry source;
+	struct ipv6_mreq v6 = { 0 };
+	struct ip_mreqn v4 = { 0 };
+	bool is_v4 = !gid.raw[0];
+	int fd = socket(is_v4 ? AF_INET : AF_INET6, SOCK_DGRAM | SOCK_CLOEXEC, 0);
+
+	assert_return_code(fd, errno);
+	assert_int_equal(ibv_query_gid_ex(host->context, PORT, host->gid_index, &source, 0), 0);
+	v4.imr_ifindex = (int)source.ndev_ifindex;
+	v6.ipv6mr_interface = source.ndev_ifindex;
+	memcpy(&v4.imr_multiaddr, gid.raw + 12, sizeof(v4.imr_multiaddr));
+	memcpy(&v6.ipv6mr_multiaddr, gid.raw, sizeof(v6.ipv6mr_multiaddr));
+	assert_return_code(is_v4 ? setsockopt(fd, IPPROTO_IP, IP_ADD_MEMBERSHIP, &v4, sizeof(v4)) :
+				   setsockopt(fd, IPPROTO_IPV6, IPV6_JOIN_GROUP, &v6, sizeof(v6)),
+			   errno);
+	return fd;
 }
 
 static int leave(struct end *end)
@@ -63,10 +89,13 @@ static void assert_heard(struct end *member, const struct end *from, uint32_t le
 static void multicast_reaches_each_member_once_until_it_leaves(struct pair *p)
 {
 	struct end *other = add_end(p, p->a.host);
+	int membership = -1;
 
 	connect_ends(other, other);
 	join(&p->a);
 	join(other);
+	if (p->a.host->port.link_layer == IBV_LINK_LAYER_ETHERNET)
+		membership = join_host(p->a.host);
 	for (int i = 0; i < 2; i++) {
 		post_receive(&p->a, 0, 100);
 		post_receive(other, 0, 100);
@@ -79,6 +108,8 @@ static void multicast_reaches_each_member_once_until_it_leaves(struct pair *p)
 	assert_heard(&p->a, &p->b, 60);
 	assert_idle(other);
 	assert_int_equal(leave(&p->a), 0);
+	if (membership >= 0)
+		close(membership);
 }
 
 static void member_of_a_group_is_busy(struct pair *p)

@@ -76,6 +76,7 @@ static void request_posted_in_sqd_waits_for_rts(struct pair *p)
 	ignore_events(p->a.host);
 	post_receive(&p->b, 0, 100);
 	bring_to(&p->a, IBV_QPS_SQD);
+	await_drained(&p->a);
 	post(&p->a, &work);
 	assert_idle(&p->a);
 	assert_untouched(&p->b);
@@ -103,8 +104,10 @@ static void retry_count_may_be_changed_in_sqd(struct pair *p)
 {
 	ignore_events(p->a.host);
 	bring_to(&p->a, IBV_QPS_SQD);
+	await_drained(&p->a);
 	p->a.attr.rnr_retry = 1;
 	assert_int_equal(modify_qp(&p->a, &p->a.attr, IBV_QP_STATE | IBV_QP_RNR_RETRY), 0);
+	await_drained(&p->a);
 	bring_to(&p->a, IBV_QPS_RTS);
 	post_op(&p->a, IBV_WR_SEND, 8);
 	assert_completion(&p->a, IBV_WC_RNR_RETRY_EXC_ERR);

@@ -283,7 +283,7 @@ static const struct test tests[] = {
 	TEST(query_gives_what_was_granted, ONCE, .srq = true, .depth = 20, .sge = 3),
 	TEST(limit_fires_once_when_fewer_receives_remain, RC, .srq = true),
 	TEST(limit_of_0_disarms, ONCE, .srq = true),
-	TEST(limit_over_the_size_is_refused, ONCE, .srq = true),
+	TEST(limit_over_the_size_is_refused, ONCE, .srq = true, .depth = EXACT_DEPTH),
 	TEST(srq_is_resized_only_where_the_device_says_so, ONCE, .srq = true),
 	TEST(qp_in_error_leaves_the_receives_to_the_others, RC, .srq = true),
 	TEST(qp_in_error_reports_its_last_receive, ANY_QP | LOOPBACK, .srq = true),

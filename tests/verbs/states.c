@@ -76,10 +76,12 @@ static const enum ibv_qp_state reachable[] = {
 static void restart_in(struct end *end, enum ibv_qp_state state)
 {
 	ignore_events(end->host);
+	await_drained(end);
 	bring_to(end, IBV_QPS_RESET);
 	if (state > IBV_QPS_RTS)
 		bring_to(end, IBV_QPS_RTS);
 	bring_to(end, state);
+	await_drained(end);
 }
 
 static int required_for(const struct end *end, const struct transition *transition)
@@ -224,6 +226,9 @@ static void each_optional_attribute_is_accepted(struct pair *p)
 	int left_out =
 		p->a.host->device.device_cap_flags & IBV_DEVICE_AUTO_PATH_MIG ? 0 : MIGRATION;
 
+	/* Linux takes an alternate path only on InfiniBand, whatever the device claims. */
+	if (p->a.host->port.link_layer == IBV_LINK_LAYER_ETHERNET)
+		left_out |= IBV_QP_ALT_PATH;
 	/* Linux adds the port to a new path, which its own table then forbids for UC. */
 	if (p->type == IBV_QPT_UC)
 		left_out |= IBV_QP_AV;
@@ -252,17 +257,26 @@ static void each_optional_attribute_is_accepted(struct pair *p)
 		assert_modify_refused(end, &bad, required_mask((end)->type, bad.qp_state), words); \
 	} while (0)
 
-static void port_or_partition_out_of_range_is_refused(struct pair *p)
+static void port_out_of_range_is_refused(struct pair *p)
 {
 	assert_value_refused(&p->a, port_num, 0, "port");
 	assert_value_refused(&p->a, port_num, p->a.host->device.phys_port_cnt + 1, "port");
+}
+
+static void partition_out_of_range_is_refused(struct pair *p)
+{
 	assert_value_refused(&p->a, pkey_index, p->a.host->port.pkey_tbl_len, "pkey_index");
+}
+
+static void mtu_of_0_is_refused(struct pair *p)
+{
+	bring_to(&p->a, IBV_QPS_INIT);
+	assert_value_refused(&p->a, path_mtu, 0, "mtu");
 }
 
 static void bad_path_is_refused(struct pair *p)
 {
 	bring_to(&p->a, IBV_QPS_INIT);
-	assert_value_refused(&p->a, path_mtu, 0, "mtu");
 	assert_value_refused(&p->a, path_mtu, IBV_MTU_4096 + 1, "mtu");
 	assert_value_refused(&p->a, ah_attr.port_num, 0, "port");
 	assert_value_refused(&p->a, ah_attr.port_num, PORT + 1, "port");
@@ -371,7 +385,9 @@ static const struct test tests[] = {
 	TEST(each_missing_attribute_is_refused_by_name, ANY_QP | LOOPBACK, .unconnected = true),
 	TEST(each_forbidden_attribute_is_refused_by_name, ANY_QP | LOOPBACK),
 	TEST(each_optional_attribute_is_accepted, ANY_QP | LOOPBACK),
-	TEST(port_or_partition_out_of_range_is_refused, ANY_QP | LOOPBACK, .unconnected = true),
+	TEST(port_out_of_range_is_refused, ANY_QP | LOOPBACK, .unconnected = true),
+	TEST(partition_out_of_range_is_refused, ANY_QP | LOOPBACK, .unconnected = true),
+	TEST(mtu_of_0_is_refused, CONNECTED | LOOPBACK, .unconnected = true),
 	TEST(bad_path_is_refused, CONNECTED | LOOPBACK, .unconnected = true),
 	TEST(too_many_reads_in_flight_are_refused, ONCE, .unconnected = true),
 	TEST(state_that_does_not_exist_is_refused, ONCE),

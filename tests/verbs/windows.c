@@ -122,20 +122,30 @@ static void local_invalidate_closes_a_window(struct pair *p)
 	assert_access(p, IBV_WR_RDMA_WRITE, rkey, 8, false);
 }
 
-static void send_with_invalidate_closes_a_window(struct pair *p)
+static struct ibv_wc invalidate_remotely(struct pair *p, uint32_t rkey)
 {
-	uint32_t rkey = open_window(p, IBV_MW_TYPE_2);
 	struct work work = work_for(&p->b, IBV_WR_SEND_WITH_INV, 0);
-	struct ibv_wc wc;
 
 	work.wr.invalidate_rkey = rkey;
 	post_receive(&p->a, 0, 0);
 	post(&p->b, &work);
 	assert_completion(&p->b, IBV_WC_SUCCESS);
-	wc = assert_receive(&p->a, IBV_WC_SUCCESS);
-	assert_true(wc.wc_flags & IBV_WC_WITH_INV);
-	assert_int_equal(wc.invalidated_rkey, rkey);
+	return assert_receive(&p->a, IBV_WC_SUCCESS);
+}
+
+static void send_with_invalidate_closes_a_window(struct pair *p)
+{
+	uint32_t rkey = open_window(p, IBV_MW_TYPE_2);
+
+	assert_int_equal(invalidate_remotely(p, rkey).invalidated_rkey, rkey);
 	assert_access(p, IBV_WR_RDMA_WRITE, rkey, 8, false);
+}
+
+static void send_with_invalidate_is_flagged(struct pair *p)
+{
+	struct ibv_wc wc = invalidate_remotely(p, open_window(p, IBV_MW_TYPE_2));
+
+	assert_int_equal(wc.wc_flags & ~IBV_WC_GRH, IBV_WC_WITH_INV);
 }
 
 static void binding_needs_a_region_that_allows_it(struct pair *p)
@@ -165,6 +175,7 @@ static const struct test tests[] = {
 	TEST(binding_again_retires_the_old_key, RC),
 	TEST(local_invalidate_closes_a_window, RC),
 	TEST(send_with_invalidate_closes_a_window, RC),
+	TEST(send_with_invalidate_is_flagged, RC),
 	TEST(binding_needs_a_region_that_allows_it, ONCE),
 	TEST(bind_call_checks_its_arguments, ONCE),
 };
