@@ -71,11 +71,11 @@ static void finish_resolution(struct cm_id *id, struct rdma_cm_event *event,
 		event->event = failure;
 }
 
-static int finish_request(struct cm_id *listener, struct rdma_cm_event *event,
-			  const struct rdma_ucm_event_resp *reply)
+static int finish_request(struct cm_id *listener, struct rdma_event_channel *channel,
+			  struct rdma_cm_event *event, const struct rdma_ucm_event_resp *reply)
 {
 	struct cm_id *id;
-	int err = cm_adopt_request(listener, reply->id, &id);
+	int err = cm_adopt_request(listener, channel, reply->id, &id);
 
 	/* The peer has been rejected. An event loop would take an error as the end of the channel.
 	 */
@@ -105,7 +105,8 @@ static void finish_response(struct cm_id *id, struct rdma_cm_event *event)
 	}
 }
 
-static int finish(struct cm_id *id, struct cm_event *event, const struct rdma_ucm_event_resp *reply)
+static int finish(struct cm_id *id, struct rdma_event_channel *channel, struct cm_event *event,
+		  const struct rdma_ucm_event_resp *reply)
 {
 	switch (event->rdma.event) {
 	case RDMA_CM_EVENT_ADDR_RESOLVED:
@@ -115,7 +116,7 @@ static int finish(struct cm_id *id, struct cm_event *event, const struct rdma_uc
 		finish_resolution(id, &event->rdma, RDMA_CM_EVENT_ROUTE_ERROR);
 		break;
 	case RDMA_CM_EVENT_CONNECT_REQUEST:
-		return finish_request(id, &event->rdma, reply);
+		return finish_request(id, channel, &event->rdma, reply);
 	case RDMA_CM_EVENT_CONNECT_RESPONSE:
 		id->remote_ece = reply->ece;
 		finish_response(id, &event->rdma);
@@ -181,7 +182,7 @@ static int next_event(struct rdma_event_channel *channel, struct cm_event *event
 	memset(event, 0, sizeof(*event));
 	decode(event, &reply);
 	cm_lock(event->owner);
-	result = finish(event->owner, event, &reply);
+	result = finish(event->owner, channel, event, &reply);
 	cm_unlock(event->owner);
 	if (result != DELIVER)
 		cm_settle_event(event);

@@ -233,16 +233,20 @@ int rdma_migrate_id(struct rdma_cm_id *id, struct rdma_event_channel *channel)
 	return as_minus_one(migrate(cm_id_of(id), channel));
 }
 
-/* Wraps the id that the backend made for a request. A failure destroys it, and so rejects. */
-int cm_adopt_request(struct cm_id *listener, uint32_t handle, struct cm_id **result)
+/*
+ * Wraps the id that the backend made for a request. That is on the @channel where the request was
+ * read, which the listener may have left since. A failure destroys it, and so rejects.
+ */
+int cm_adopt_request(struct cm_id *listener, struct rdma_event_channel *channel, uint32_t handle,
+		     struct cm_id **result)
 {
 	const struct rdma_cm_id *model = &listener->rdma;
-	struct cm_id *id = alloc_id(model->channel, model->context, model->ps, model->qp_type);
+	struct cm_id *id = alloc_id(channel, model->context, model->ps, model->qp_type);
 	uint32_t reported;
 	int err;
 
 	if (!id) {
-		destroy_in_backend(model->channel, handle, &reported);
+		destroy_in_backend(channel, handle, &reported);
 		return refuse(ENOMEM, "no memory for the id of a request");
 	}
 	id->handle = handle;
@@ -253,8 +257,10 @@ int cm_adopt_request(struct cm_id *listener, uint32_t handle, struct cm_id **res
 		err = cm_require_device(id);
 	if (!err && listener->synchronous)
 		err = migrate(id, NULL);
+	else if (!err && model->channel != channel)
+		err = migrate(id, model->channel);
 	if (err) {
-		destroy_in_backend(model->channel, handle, &reported);
+		destroy_in_backend(channel, handle, &reported);
 		free_id(id);
 		return err;
 	}

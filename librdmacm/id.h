@@ -95,7 +95,8 @@ static inline bool cm_is_datagram(const struct cm_id *id)
 /* id.c */
 int cm_create_id(struct rdma_event_channel *channel, void *context, enum rdma_port_space ps,
 		 enum ibv_qp_type qp_type, struct cm_id **id);
-int cm_adopt_request(struct cm_id *listener, uint32_t handle, struct cm_id **id);
+int cm_adopt_request(struct cm_id *listener, struct rdma_event_channel *channel, uint32_t handle,
+		     struct cm_id **id);
 int cm_destroy_id(struct cm_id *id);
 int cm_require_device(const struct cm_id *id);
 void cm_lock(struct cm_id *id);

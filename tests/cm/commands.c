@@ -10,6 +10,7 @@
 #include <stdatomic.h>
 
 #include "libibverbs/backend.h"
+#include "librdmacm/ucm.h"
 #include "tests/cm/fixture.h"
 
 enum {
@@ -33,6 +34,32 @@ static int watch_open(const char *node, dev_t number)
 	return fd;
 }
 
+/* Migrates between the reading of the next event and the library's work on it. */
+static struct rdma_cm_id *migrant;
+static pthread_t migrator;
+static atomic_bool migration_due, migrated;
+
+static void *migrate_to_client_channel(void *id)
+{
+	return rdma_migrate_id(id, client_channel) ? NULL : id;
+}
+
+static int watch_cm_write(int fd, const void *command, size_t length)
+{
+	const struct rdma_ucm_cmd_hdr *header = command;
+	int result = device->write(fd, command, length);
+
+	if (header->cmd == RDMA_USER_CM_CMD_MIGRATE_ID)
+		migrated = true;
+	if (header->cmd == RDMA_USER_CM_CMD_GET_EVENT && atomic_exchange(&migration_due, false)) {
+		migrated = false;
+		must(pthread_create(&migrator, NULL, migrate_to_client_channel, migrant));
+		while (!migrated)
+			usleep(1000);
+	}
+	return result;
+}
+
 static int watch_write(int fd, const void *command, size_t length)
 {
 	struct {
@@ -43,7 +70,7 @@ static int watch_write(int fd, const void *command, size_t length)
 	int err;
 
 	if (!is_uverbs[fd])
-		return device->write(fd, command, length);
+		return watch_cm_write(fd, command, length);
 	memcpy(&start, command, min(length, sizeof(start)));
 	number = start.header.command & IB_USER_VERBS_CMD_COMMAND_MASK;
 	if (number == IB_USER_VERBS_CMD_ALLOC_PD && failures_due) {
@@ -281,6 +308,23 @@ static void a_device_with_fewer_reads_than_requested_connects(void **state)
 	assert_child_succeeds(child);
 }
 
+static void a_request_follows_a_listener_that_migrates_as_it_is_read(void **state)
+{
+	struct pair pair = prepare_pair(RDMA_PS_TCP);
+	void *moved;
+
+	must(rdma_connect(pair.client, NULL));
+	assert_true(has_event(server_channel, TIMEOUT_MS));
+	migrant = pair.listener;
+	migration_due = true;
+	pair.server = expect(server_channel, CONNECT_REQUEST).event.id;
+	must(pthread_join(migrator, &moved));
+	assert_ptr_equal(moved, pair.listener);
+	assert_ptr_equal(pair.server->channel, client_channel);
+	must(rdma_reject(pair.server, NULL, 0));
+	expect(client_channel, REJECTED);
+}
+
 static void another_provider_allocates_at_binding(void **state)
 {
 	struct rdma_cm_id *first = new_bound_id(RDMA_PS_TCP), *last = new_bound_id(RDMA_PS_TCP);
@@ -306,6 +350,7 @@ int main(int argc, char **argv)
 		COUNTED(a_region_that_outlives_the_last_id_keeps_the_pd_for_the_next),
 		COUNTED(sixteen_threads_race_to_the_first_qp),
 		COUNTED(a_device_with_fewer_reads_than_requested_connects),
+		TEST(a_request_follows_a_listener_that_migrates_as_it_is_read),
 	};
 	const struct CMUnitTest eager[] = {
 		COUNTED(another_provider_allocates_at_binding),
