@@ -11,6 +11,7 @@
 #include "librdmacm/preload/fortify.h"
 #include "librdmacm/preload/preload.h"
 #include "librdmacm/rsocket/fdset.h"
+#include "librdmacm/rsocket/wait.h"
 
 /* glibc 2.36 declares the array of poll() write-only, and gcc believes it. */
 #ifndef __clang__
@@ -39,28 +40,54 @@ static bool has_rsocket(const struct pollfd *entries, nfds_t count)
 	return false;
 }
 
-/* Each entry becomes two: the kernel's socket, and the rsocket. Either may be absent. */
-static void split(const struct pollfd *entries, nfds_t count, struct pollfd *halves)
+/* What is polled for the program's entries: the kernel's socket of each, its rsocket, or both. */
+struct halves {
+	nfds_t count;
+	struct origin {
+		nfds_t entry;
+		bool is_rsocket;
+	} * origins;
+	struct pollfd polled[];
+};
+
+/* Absent halves are left out, since a poll takes no more entries than RLIMIT_NOFILE. */
+static void add_half(struct halves *halves, int fd, short events, struct origin origin)
 {
+	if (fd < 0)
+		return;
+	halves->origins[halves->count] = origin;
+	halves->polled[halves->count++] = (struct pollfd){ fd, events, 0 };
+}
+
+static void split(const struct pollfd *entries, nfds_t count, struct halves *halves)
+{
+	halves->count = 0;
 	for (nfds_t i = 0; i < count; i++) {
 		struct backing backing = backing_of(entries[i].fd);
 
-		halves[i] = halves[count + i] = entries[i];
-		halves[count + i].fd = backing.role ? backing.rsocket : -1;
-		if (backing.role == ROLE_CONNECTION || backing.role == ROLE_SOLE_LISTENER)
-			halves[i].fd = -1;
+		if (backing.role)
+			add_half(halves, backing.rsocket, entries[i].events,
+				 (struct origin){ i, true });
+		if (!backing.role || backing.role == ROLE_LISTENER)
+			add_half(halves, entries[i].fd, entries[i].events,
+				 (struct origin){ i, false });
 	}
 }
 
-static int merge(struct pollfd *entries, nfds_t count, const struct pollfd *halves)
+static int merge(struct pollfd *entries, nfds_t count, const struct halves *halves)
 {
 	int ready = 0;
 
-	for (nfds_t i = 0; i < count; i++) {
-		int behind = backing_of(entries[i].fd).role ? halves[count + i].revents : 0;
+	for (nfds_t i = 0; i < count; i++)
+		entries[i].revents = 0;
+	for (nfds_t i = 0; i < halves->count; i++) {
+		struct pollfd *entry = &entries[halves->origins[i].entry];
+		short events = halves->polled[i].revents;
 
-		entries[i].revents = (short)(halves[i].revents | behind);
-		ready += !!entries[i].revents;
+		if (!events || (halves->origins[i].is_rsocket && !backing_of(entry->fd).role))
+			continue;
+		ready += !entry->revents;
+		entry->revents = (short)(entry->revents | events);
 	}
 	return ready;
 }
@@ -68,18 +95,23 @@ static int merge(struct pollfd *entries, nfds_t count, const struct pollfd *halv
 /* Also ends when @signals, a descriptor or -1, is readable. */
 static int poll_halves(struct pollfd *entries, nfds_t count, int milliseconds, int signals)
 {
-	struct pollfd *halves = calloc(2 * count + 1, sizeof(*halves));
+	size_t most = 2 * count + 1;
+	struct halves *halves =
+		malloc(sizeof(*halves) + most * (sizeof(struct pollfd) + sizeof(struct origin)));
 	int ret;
 
 	if (!halves)
 		return -1;
+	halves->origins = (void *)&halves->polled[most];
 	pthread_cleanup_push(free, halves);
 	/* A listener's rsocket may be withdrawn meanwhile, which is no event for the program. */
 	do {
 		split(entries, count, halves);
-		halves[2 * count] = (struct pollfd){ signals, POLLIN, 0 };
-		ret = poll_untranslated(halves, 2 * count + 1, milliseconds);
-	} while (ret > 0 && !halves[2 * count].revents && !merge(entries, count, halves));
+		halves->polled[halves->count] = (struct pollfd){ signals, POLLIN, 0 };
+		ret = poll_untranslated(halves->polled, halves->count + (signals >= 0),
+					milliseconds);
+	} while (ret > 0 && !halves->polled[halves->count].revents &&
+		 !merge(entries, count, halves));
 	if (ret >= 0)
 		ret = merge(entries, count, halves);
 	pthread_cleanup_pop(1);
@@ -119,21 +151,29 @@ INTERCEPT int poll(struct pollfd *entries, nfds_t count, int milliseconds)
 	return poll_halves(entries, count, milliseconds, -1);
 }
 
-static int as_milliseconds(const struct timespec *timeout)
+static uint64_t deadline_after(const struct timespec *timeout)
 {
-	if (!timeout || timeout->tv_sec >= INT_MAX / 1000)
-		return -1;
-	return (int)(timeout->tv_sec * 1000 + div_round_up(timeout->tv_nsec, 1000000));
+	if (!timeout || timeout->tv_sec > INT_MAX)
+		return NEVER;
+	return clock_ns() + timeout->tv_sec * NS_PER_S + timeout->tv_nsec;
 }
 
 INTERCEPT int ppoll(struct pollfd *entries, nfds_t count, const struct timespec *timeout,
 		    const sigset_t *mask)
 {
+	uint64_t deadline;
+	int ret;
+
 	/* The kernel refuses a bad time-out for us. */
 	if (!has_rsocket(entries, count) ||
-	    (timeout && (timeout->tv_sec < 0 || timeout->tv_nsec < 0)))
+	    (timeout && (timeout->tv_sec < 0 || (uint64_t)timeout->tv_nsec >= NS_PER_S)))
 		return NEXT(ppoll)(entries, count, timeout, mask);
-	return poll_masked(entries, count, as_milliseconds(timeout), mask);
+	deadline = deadline_after(timeout);
+	/* A signal that the program ignores, as most do SIGCHLD, ends poll_masked() early. */
+	do
+		ret = poll_masked(entries, count, milliseconds_until(deadline), mask);
+	while (!ret && ns_until(deadline));
+	return ret;
 }
 
 INTERCEPT int __poll_chk(struct pollfd *entries, nfds_t count, int milliseconds, size_t room)

@@ -1,9 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* select() in terms of a poll(). */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "librdmacm/rsocket/fdset.h"
 #include "librdmacm/rsocket/wait.h"
+#include "util/number.h"
 
 /* For each set, the event to ask for and those that put a descriptor into it. */
 static const short asked[FD_SETS] = { POLLIN, POLLOUT, POLLPRI };
@@ -15,6 +17,26 @@ struct selection {
 	poll_function *wait;
 	const void *argument;
 };
+
+/*
+ * Programs pass getdtablesize() with sets of FD_SETSIZE bits. That works because the kernel reads
+ * no further than the process's table of descriptors has grown.
+ */
+static int within_descriptor_table(int count)
+{
+	FILE *status = count > FD_SETSIZE ? fopen("/proc/self/status", "rce") : NULL;
+	unsigned long long size;
+	char line[128], text[16];
+
+	if (!status)
+		return count;
+	while (fgets(line, sizeof(line), status))
+		if (sscanf(line, "FDSize: %15s", text) == 1 &&
+		    parse_number(text, 10, 0, INT_MAX, &size))
+			count = min(count, max((int)size, FD_SETSIZE));
+	fclose(status);
+	return count;
+}
 
 static void collect(struct selection *selection, int count, fd_set *sets[FD_SETS])
 {
@@ -104,6 +126,7 @@ int select_by_poll(int count, fd_set *sets[FD_SETS], struct timeval *timeout, po
 		return refuse(EINVAL, "the time-out is negative");
 	if (timeout && timeout->tv_sec <= INT_MAX && timeout->tv_usec <= INT_MAX)
 		deadline = clock_ns() + timeout->tv_sec * NS_PER_S + timeout->tv_usec * NS_PER_US;
+	count = within_descriptor_table(count);
 	selection.entries = reallocarray(NULL, count + 1UL, sizeof(*selection.entries));
 	if (!selection.entries)
 		return refuse(ENOMEM, "no memory to select among %d descriptors", count);

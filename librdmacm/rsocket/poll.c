@@ -117,17 +117,30 @@ static int look(struct poller *poller)
 	return ready;
 }
 
+/* An unused entry if there is one, since the caller may have as many as the kernel takes. */
+static nfds_t place_for_bell(const struct poller *poller)
+{
+	nfds_t i = 0;
+
+	while (i < poller->count && poller->entries[i].fd >= 0)
+		i++;
+	return i;
+}
+
 /* Sleeps until another look is worth while. */
 static int doze(struct poller *poller, uint64_t deadline)
 {
+	nfds_t place = place_for_bell(poller);
 	int bell = wait_bell();
 	int ret = 0;
 
 	if (bell < 0)
 		return bell;
-	poller->kernel[poller->count] = (struct pollfd){ .fd = bell, .events = POLLIN };
-	if (!scan(poller, bell))
-		ret = wait_sleep(poller->kernel, poller->count + 1, deadline, abandon, poller);
+	if (!scan(poller, bell)) {
+		poller->kernel[place] = (struct pollfd){ .fd = bell, .events = POLLIN };
+		ret = wait_sleep(poller->kernel, max(poller->count, place + 1), deadline, abandon,
+				 poller);
+	}
 	end_watches(poller);
 	return min(ret, 0);
 }

@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
+#include <sys/resource.h>
 #include <sys/sendfile.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -150,6 +151,61 @@ static void ppoll_admits_a_pending_signal(void **state)
 	expect_transport(p, false);
 }
 
+static void an_ignored_signal_does_not_end_ppoll(void **state)
+{
+	struct pair p = join(listening_socket(), false);
+	struct timespec start, end, timeout = { 0, 200000000 };
+	sigset_t blocked, usual;
+
+	sigemptyset(&blocked);
+	sigaddset(&blocked, SIGCHLD);
+	sigprocmask(SIG_BLOCK, &blocked, &usual);
+	raise(SIGCHLD);
+	clock_gettime(CLOCK_MONOTONIC, &start);
+	assert_int_equal(ppoll(&(struct pollfd){ p.server, POLLIN, 0 }, 1, &timeout, &usual), 0);
+	clock_gettime(CLOCK_MONOTONIC, &end);
+	sigprocmask(SIG_SETMASK, &usual, NULL);
+	assert_true((end.tv_sec - start.tv_sec) * 1000000000 + end.tv_nsec - start.tv_nsec >=
+		    timeout.tv_nsec);
+	expect_transport(p, false);
+}
+
+static void poll_takes_as_many_entries_as_the_kernel_does(void **state)
+{
+	struct pair p = join(listening_socket(), false);
+	int twin = rsocket(AF_INET, SOCK_DGRAM, 0), plain, direct;
+	struct pollfd entries[256];
+	struct rlimit usual;
+
+	for (size_t i = 0; i < ARRAY_SIZE(entries); i++)
+		entries[i] = (struct pollfd){ -1, POLLIN, 0 };
+	getrlimit(RLIMIT_NOFILE, &usual);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ ARRAY_SIZE(entries), usual.rlim_max });
+	entries[0].fd = twin;
+	direct = rpoll(entries, ARRAY_SIZE(entries), 100);
+	entries[0].fd = p.server;
+	entries[200] = (struct pollfd){ p.client, POLLOUT, 0 };
+	plain = poll(entries, ARRAY_SIZE(entries), PATIENCE_MS);
+	setrlimit(RLIMIT_NOFILE, &usual);
+	assert_int_equal(direct, 0);
+	assert_int_equal(plain, 1);
+	assert_int_equal(entries[200].revents, POLLOUT);
+	rclose(twin);
+	expect_transport(p, false);
+}
+
+static void select_reads_no_further_than_the_descriptor_table(void **state)
+{
+	struct pair p = join(listening_socket(), false);
+	fd_set writable[2];
+
+	FD_ZERO(&writable[0]);
+	FD_SET(p.client, &writable[0]);
+	memset(&writable[1], 0xff, sizeof(fd_set));
+	assert_int_equal(select(2 * FD_SETSIZE, NULL, writable, NULL, NULL), 1);
+	expect_transport(p, false);
+}
+
 static void a_listener_goes_back_to_tcp_at_a_fork(void **state)
 {
 	int listener = listening_socket();
@@ -179,6 +235,9 @@ int main(void)
 		cmocka_unit_test(every_way_to_close_frees_the_number),
 		cmocka_unit_test(select_ioctl_and_sendfile_see_the_rsocket),
 		cmocka_unit_test(ppoll_admits_a_pending_signal),
+		cmocka_unit_test(an_ignored_signal_does_not_end_ppoll),
+		cmocka_unit_test(poll_takes_as_many_entries_as_the_kernel_does),
+		cmocka_unit_test(select_reads_no_further_than_the_descriptor_table),
 		cmocka_unit_test(a_listener_goes_back_to_tcp_at_a_fork),
 		cmocka_unit_test(a_listener_goes_back_to_tcp_for_epoll),
 	};
