@@ -113,10 +113,13 @@ struct rdma_event_channel *rdma_create_event_channel(void)
 
 void rdma_destroy_event_channel(struct rdma_event_channel *channel)
 {
+	int fd;
+
 	if (!channel)
 		return;
-	cm_channel_of(channel)->backend->close(channel->fd);
-	channel->fd = -1;
+	/* Before the close, so that whoever gets EBADF from it finds -1 in cm_channel_fd(). */
+	fd = __atomic_exchange_n(&channel->fd, -1, __ATOMIC_SEQ_CST);
+	cm_channel_of(channel)->backend->close(fd);
 	cm_channel_release(channel);
 }
 
@@ -127,8 +130,11 @@ void cm_channel_hold(struct rdma_event_channel *channel)
 
 void cm_channel_release(struct rdma_event_channel *channel)
 {
+	/* Kept for an event thread that comes back to it late: see rdma_get_cm_event(). */
+	static _Atomic(struct cm_channel *) latest;
+
 	if (atomic_fetch_sub(&cm_channel_of(channel)->references, 1) == 1)
-		free(cm_channel_of(channel));
+		free(atomic_exchange(&latest, cm_channel_of(channel)));
 }
 
 int ucm_write(struct rdma_event_channel *channel, uint32_t command, const void *request,
@@ -136,13 +142,14 @@ int ucm_write(struct rdma_event_channel *channel, uint32_t command, const void *
 {
 	const struct verbena_backend *backend = cm_channel_of(channel)->backend;
 	struct ucm_message message;
+	int fd = cm_channel_fd(channel);
 	int err;
 
-	if (channel->fd < 0)
+	if (fd < 0)
 		return refuse(EBADF, "the id's event channel was destroyed");
 	message.header = (struct rdma_ucm_cmd_hdr){ .cmd = command, .in = size, .out = reply_size };
 	memcpy(&message.longest, request, size);
-	err = backend->write(channel->fd, &message, sizeof(message.header) + size);
+	err = backend->write(fd, &message, sizeof(message.header) + size);
 	if (err >= 0)
 		return 0;
 	if (backend->bare_errors)

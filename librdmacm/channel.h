@@ -20,6 +20,12 @@ static inline struct cm_channel *cm_channel_of(struct rdma_event_channel *channe
 	return container_of(channel, struct cm_channel, rdma);
 }
 
+/* For a thread that may be racing with rdma_destroy_event_channel(). */
+static inline int cm_channel_fd(const struct rdma_event_channel *channel)
+{
+	return __atomic_load_n(&channel->fd, __ATOMIC_SEQ_CST);
+}
+
 void cm_channel_hold(struct rdma_event_channel *channel);
 void cm_channel_release(struct rdma_event_channel *channel);
 

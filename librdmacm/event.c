@@ -2,6 +2,7 @@
 /* Reads events, and does the library's part of each before the program sees it. */
 #include <infiniband/marshall.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "librdmacm/id.h"
 
@@ -220,9 +221,18 @@ int cm_get_event(struct rdma_event_channel *channel, struct rdma_cm_event **resu
 
 int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
 {
+	int err;
+
 	if (!channel || !event)
 		return as_minus_one(refuse(EINVAL, "%s is NULL", channel ? "event" : "channel"));
-	return as_minus_one(cm_get_event(channel, event));
+	err = cm_get_event(channel, event);
+	/*
+	 * Programs destroy a channel without stopping its event thread. A call that began a moment
+	 * earlier waits for ever, and so does one that lost the race.
+	 */
+	while (err == -EBADF && cm_channel_fd(channel) < 0)
+		pause();
+	return as_minus_one(err);
 }
 
 int rdma_ack_cm_event(struct rdma_cm_event *event)

@@ -5,6 +5,7 @@
 
 #define CMD(name) RDMA_USER_CM_CMD_##name
 #define ANY_COMMAND UINT32_MAX
+#define KERNEL_ENOTSUPP 524 /* not meant to reach programs, and unknown to strerror() */
 
 /* The first match holds. */
 static const struct {
@@ -15,7 +16,7 @@ static const struct {
 	{ CMD(BIND), EACCES, "a port below 1024 needs CAP_NET_BIND_SERVICE" },
 	{ CMD(BIND), EADDRINUSE, "another id has this port" },
 	{ CMD(BIND), EADDRNOTAVAIL, "the address is not local, or a wildcard id has the port" },
-	{ CMD(BIND), EINVAL, "the id is bound already, or a link-local address has no scope" },
+	{ CMD(BIND), EINVAL, "the id is bound, or the address lacks a scope or suits no such id" },
 	{ CMD(BIND), ENODEV, "no RDMA device has this address" },
 	{ CMD(RESOLVE_ADDR), EADDRINUSE, "another id has the source port" },
 	{ CMD(RESOLVE_ADDR), EADDRNOTAVAIL, "the source address is not local, or no port is free" },
@@ -36,6 +37,7 @@ static const struct {
 	{ CMD(GET_EVENT), EINTR, "a signal ended the wait for an event" },
 	{ CMD(SET_OPTION), EINVAL, "the value is wrong, or the id is past the step that uses it" },
 	{ CMD(JOIN_MCAST), EINVAL, "joining needs a datagram id that is bound to a device" },
+	{ CMD(JOIN_MCAST), KERNEL_ENOTSUPP, "the device or its link cannot join such a group" },
 	{ UCM_CMD_RESOLVE_IB_SERVICE, EINVAL, "service lookup needs a bound id and Linux 6.18" },
 	{ ANY_COMMAND, EACCES, "the channel was opened before a fork or a change of credentials" },
 	{ ANY_COMMAND, ENXIO, "the id's device was removed" },

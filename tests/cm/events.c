@@ -142,6 +142,21 @@ static void a_waiting_thread_can_be_cancelled(void **state)
 	connected_pair();
 }
 
+/* Debian's rping ends in this race, and exits with an error if the call returns. */
+static void a_thread_that_returns_to_a_destroyed_channel_waits(void **state)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	pthread_t thread;
+	void *result;
+
+	rdma_destroy_event_channel(channel);
+	must(pthread_create(&thread, NULL, wait_for_an_event, channel));
+	usleep(20000);
+	must(pthread_cancel(thread));
+	must(pthread_join(thread, &result));
+	assert_ptr_equal(result, PTHREAD_CANCELED);
+}
+
 static void a_program_can_write_its_own_event(void **state)
 {
 	struct rdma_cm_id *id = new_id(client_channel, RDMA_PS_TCP);
@@ -176,6 +191,7 @@ int test_events(void)
 		TEST(a_connection_survives_migration),
 		TEST(an_id_can_be_destroyed_after_its_channel),
 		TEST(a_waiting_thread_can_be_cancelled),
+		TEST(a_thread_that_returns_to_a_destroyed_channel_waits),
 		TEST(a_program_can_write_its_own_event),
 		TEST(events_have_names),
 	};
