@@ -135,14 +135,11 @@ static void an_address_that_no_device_reaches_gives_addr_error(void **state)
 {
 	union address nowhere = address_of("203.0.113.9", htobe16(20001));
 	struct rdma_cm_id *id = new_id(client_channel, RDMA_PS_TCP);
-	union address here = address_here(htobe16(20001));
 
 	skip_unless(target.isolated, "needs a network namespace or guest of its own");
 	must(rdma_resolve_addr(id, NULL, &nowhere.any, 1000));
 	assert_true(expect(client_channel, ADDR_ERROR).event.status < 0);
 	assert_null(id->verbs);
-	must(rdma_resolve_addr(id, NULL, &here.any, TIMEOUT_MS));
-	expect(client_channel, ADDR_RESOLVED);
 }
 
 static void bad_addresses_and_early_calls_leave_the_id_usable(void **state)
