@@ -115,7 +115,7 @@ void await(const struct options *options, int fd, short event)
 
 int listen_for_clients(const struct options *options)
 {
-	struct address local;
+	struct address local = { 0 };
 	int fd;
 
 	resolve(options, options->source, options->port, true, &local);
@@ -153,7 +153,7 @@ static void finish_connecting(const struct options *options, int fd)
 
 int connect_to_server(const struct options *options, bool bandwidth)
 {
-	struct address server, local;
+	struct address server = { 0 }, local = { 0 };
 	int fd;
 
 	resolve(options, options->server, options->port, false, &server);

@@ -255,7 +255,9 @@ static ssize_t datagram_send(struct sock *sock, struct cursor *data, const struc
 	/* Its answer may be waiting. */
 	if (peer && !ud_peer_is_reachable(peer))
 		receive_udp(sock);
-	ret = sock->error ? sock_take_error(sock) : ud_peer_get(sock, &to, &peer);
+	if (sock->error)
+		return sock_take_error(sock);
+	ret = ud_peer_get(sock, &to, &peer);
 	if (ret)
 		return ret;
 	if (ud_peer_is_reachable(peer) && ud_port_send(peer->port, peer, *data))

@@ -239,7 +239,7 @@ static int begin_waiting(struct epoll_set *set, struct waiter *waiter)
 	waiter->bell = waiter->entries ? eventfd(0, EFD_CLOEXEC) : -1;
 	if (waiter->bell < 0) {
 		free(waiter->entries);
-		return sock_call_failed("eventfd");
+		return refuse(ENOMEM, "no memory or descriptor to wait with");
 	}
 	waiter->entries[AT_SET] = (struct pollfd){ set->fd, POLLIN, 0 };
 	waiter->entries[AT_BELL] = (struct pollfd){ waiter->bell, POLLIN, 0 };
@@ -284,7 +284,7 @@ int repoll_wait(int set_fd, struct epoll_event *events, int room, int millisecon
 		return as_minus_one(refuse(EFAULT, "the array of events is NULL"));
 	while (!ret) {
 		struct epoll_set *set;
-		struct waiter waiter;
+		struct waiter waiter = { .node = LIST_INITIALIZER(waiter.node) };
 
 		lock_sets();
 		set = find_set(set_fd);
@@ -293,7 +293,8 @@ int repoll_wait(int set_fd, struct epoll_event *events, int room, int millisecon
 		ret = gather(set, events, room);
 		if (ret || !milliseconds_until(deadline))
 			return unlock_sets(ret);
-		ret = unlock_sets(begin_waiting(set, &waiter));
+		ret = begin_waiting(set, &waiter);
+		unlock_sets(0);
 		if (!ret)
 			ret = sleep_as(&waiter, deadline);
 	}

@@ -104,7 +104,9 @@ static int find_free_slot(struct stream *stream, uint64_t offset, size_t size)
 	struct iomap *iomap = &stream->iomap;
 	int found = -1;
 
-	if (!iomap->slots && stream->peer.iomap_size) {
+	if (!stream->peer.iomap_size)
+		return refuse(ENOMEM, "the peer's RDMA_IOMAPSIZE is 0");
+	if (!iomap->slots) {
 		iomap->slots = calloc(stream->peer.iomap_size, sizeof(*iomap->slots));
 		if (!iomap->slots)
 			return refuse(ENOMEM, "no memory for the I/O map");
