@@ -8,11 +8,6 @@
 /* How long closing waits for the peer's device to acknowledge, unless SO_LINGER says. */
 #define LINGER_SECONDS 10
 
-static bool has_live_stream(const struct sock *sock)
-{
-	return sock_is_stream(sock) && sock->state == SOCK_CONNECTED && !sock->inherited;
-}
-
 static void say_farewell(struct sock *sock, enum farewell farewell)
 {
 	sock->write_shut = true;
@@ -28,7 +23,7 @@ static int shut_down(struct sock *sock, int how)
 		return refuse(ENOTCONN, "the socket has no peer");
 	sock->read_shut |= how != SHUT_WR;
 	sock->write_shut |= how != SHUT_RD;
-	if (how != SHUT_RD && has_live_stream(sock))
+	if (how != SHUT_RD && sock_has_live_stream(sock))
 		say_farewell(sock, how == SHUT_WR ? FAREWELL_SHUTDOWN : FAREWELL_DISCONNECT);
 	sock_wake(sock);
 	return 0;
@@ -58,7 +53,7 @@ static int linger(struct sock *sock, uint64_t since)
 	int ret;
 
 	/* Without a farewell the peer sees a reset, which is what a time of 0 asks for. */
-	if (!has_live_stream(sock) || !seconds)
+	if (!sock_has_live_stream(sock) || !seconds)
 		return 0;
 	say_farewell(sock, FAREWELL_DISCONNECT);
 	cancellation_hold();

@@ -131,6 +131,7 @@ static int establish(struct sock *sock, const struct rdma_conn_param *reply)
 	}
 	sock->state = SOCK_CONNECTED;
 	stream_progress(sock);
+	service_limit_silence(sock);
 	service_schedule_probe(sock);
 	sock_wake(sock);
 	return 0;

@@ -10,11 +10,13 @@
 #include "librdmacm/rsocket/service.h"
 #include "librdmacm/rsocket/stream.h"
 
+#define MAX_SILENCE_NS (250 * NS_PER_MS)
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct rdma_event_channel *channel;
 static int bell = -1;
 
-/* When some socket's keep-alive is due. Whoever lowers it rings the bell afterwards. */
+/* When some socket's timer is due. Whoever lowers it rings the bell afterwards. */
 static _Atomic uint64_t next_round = NEVER;
 
 void service_lock(void)
@@ -46,8 +48,7 @@ static bool lower_next_round(uint64_t time)
 
 static bool wants_probes(const struct sock *sock)
 {
-	return sock_is_stream(sock) && sock->state == SOCK_CONNECTED && !sock->inherited &&
-	       sock->options.keep_alive && !sock->stream->broken;
+	return sock_has_live_stream(sock) && sock->options.keep_alive && !sock->stream->broken;
 }
 
 void service_schedule_probe(struct sock *sock)
@@ -63,7 +64,29 @@ void service_schedule_probe(struct sock *sock)
 		eventfd_write(bell, 1);
 }
 
-static void probe_round(void)
+void service_limit_silence(struct sock *sock)
+{
+	if (!sock->stream->must_hear_first)
+		return;
+	/* This is the service thread, which needs no bell. */
+	sock->stream->silent_until = clock_ns() + MAX_SILENCE_NS;
+	lower_next_round(sock->stream->silent_until);
+}
+
+static void check_silence(struct sock *sock, uint64_t now)
+{
+	if (!sock_has_live_stream(sock) || !sock->stream->must_hear_first)
+		return;
+	if (sock->stream->silent_until > now) {
+		lower_next_round(sock->stream->silent_until);
+		return;
+	}
+	sock->stream->must_hear_first = false;
+	stream_progress(sock);
+	sock_wake(sock);
+}
+
+static void run_timers(void)
 {
 	uint64_t now = clock_ns();
 
@@ -73,6 +96,7 @@ static void probe_round(void)
 
 		if (!sock)
 			continue;
+		check_silence(sock, now);
 		if (wants_probes(sock) && sock->stream->next_probe > now) {
 			lower_next_round(sock->stream->next_probe);
 		} else if (wants_probes(sock)) {
@@ -121,7 +145,7 @@ static void *serve(void *unused)
 		if (entries[1].revents)
 			eventfd_read(bell, &rings);
 		if (atomic_load(&next_round) <= clock_ns())
-			probe_round();
+			run_timers();
 	}
 }
 

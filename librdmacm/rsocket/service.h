@@ -22,6 +22,9 @@ int service_create_id(struct sock *sock);
 /* With @sock's lock, after it has connected or its keep-alive options have changed. */
 void service_schedule_probe(struct sock *sock);
 
+/* With @sock's lock, after it has connected: sets a limit to must_hear_first. */
+void service_limit_silence(struct sock *sock);
+
 /* In the child of a fork(). */
 void service_forget(void);
 

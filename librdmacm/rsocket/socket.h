@@ -90,7 +90,12 @@ static inline bool sock_is_stream(const struct sock *sock)
 	return sock->ops == &stream_ops;
 }
 
-/* For a libc, verbs or rdma_cm call that has just failed and set errno. */
+static inline bool sock_has_live_stream(const struct sock *sock)
+{
+	return sock_is_stream(sock) && sock->state == SOCK_CONNECTED && !sock->inherited;
+}
+
+/* For a libc call that has just failed and set errno. */
 int sock_call_failed(const char *call);
 
 /* Makes a socket and returns it entered. */

@@ -45,6 +45,7 @@ int stream_create(struct sock *sock, uint8_t hello[HELLO_SIZE])
 		ret = expose_memory(stream, sock->id->pd, options);
 	if (ret)
 		return ret;
+	stream->must_hear_first = stream->link.iwarp && sock->listener;
 	stream->queue_size = options->receive_queue;
 	stream->bytes_offered = stream->half_size;
 	wire_put_hello(hello, &(struct hello){
@@ -154,6 +155,7 @@ static int take_message(struct stream *stream, const struct link_message *in)
 {
 	uint32_t value = in->message & MESSAGE_VALUE_MASK;
 
+	stream->must_hear_first = false;
 	switch (in->message >> MESSAGE_KIND_SHIFT) {
 	case MESSAGE_DATA:
 		return take_data(stream, value, in->written);
@@ -183,13 +185,13 @@ bool stream_has_credit(const struct stream *stream)
 	/* iWARP has no RNR retry, and the peer may have no receives set aside for control. */
 	unsigned int reserve = stream->link.iwarp ? min(stream->peer.credits / 4, 8) : 0;
 
-	return (uint16_t)(stream->send_limit - stream->sent) > reserve;
+	return (uint16_t)(stream->send_limit - stream->sent) > reserve && !stream->must_hear_first;
 }
 
 static bool can_send_control(const struct stream *stream)
 {
-	return stream->link.free_slots && !stream->broken && stream->said != FAREWELL_DISCONNECT &&
-	       stream->heard != FAREWELL_DISCONNECT;
+	return stream->link.free_slots && !stream->must_hear_first && !stream->broken &&
+	       stream->said != FAREWELL_DISCONNECT && stream->heard != FAREWELL_DISCONNECT;
 }
 
 static struct link_write control_write(const struct stream *stream, uint32_t message)

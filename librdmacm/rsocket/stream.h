@@ -39,6 +39,14 @@ struct stream {
 	bool broken;	 /* the queue pair carries nothing more */
 	bool distrusted; /* the peer broke the protocol, so the rest of its messages are ignored */
 	uint64_t next_probe; /* keep-alive */
+
+	/*
+	 * iWARP's passive side: bytes on the heels of the MPA reply make the other end fail, so it
+	 * lets that end speak first. Not for ever: that one may be idle, and Soft-iWARP overlooks
+	 * a first message that comes very early until a second one follows.
+	 */
+	bool must_hear_first;
+	uint64_t silent_until;
 };
 
 /* Builds sock->stream on the id's device, and the hello that describes it. */

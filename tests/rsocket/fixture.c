@@ -89,6 +89,8 @@ struct pair connect_pair(void (*configure)(int fd))
 	pair.server = raccept(listener, NULL, NULL);
 	assert_return_code(pair.server, errno);
 	assert_int_equal(rclose(listener), 0);
+	/* On iWARP this end is silent until it has heard the other. */
+	assert_int_equal(await_events(pair.server, POLLOUT), POLLOUT);
 	return pair;
 }
 

@@ -171,7 +171,7 @@ static void a_refused_socket_can_try_again(void **state)
 	int deaf = open_bound(SOCK_STREAM, test_address());
 	int fd = rsocket(AF_INET, SOCK_STREAM, 0);
 
-	assert_refused(connect_to(fd, name_of(deaf)), ECONNREFUSED, "REJECTED");
+	assert_refused(connect_to(fd, name_of(deaf)), ECONNREFUSED, "connect");
 	rfcntl(fd, F_SETFL, O_NONBLOCK);
 	assert_refused(connect_to(fd, name_of(deaf)), EINPROGRESS, "connecting");
 	assert_true(await_events(fd, POLLOUT) & POLLERR);
