@@ -17,11 +17,13 @@ become() {
 		"${folder[$2]}/${words[0]}" "${words[@]:1}" >"$1.out" 2>"$1.err"
 }
 
-# await_line PATTERN FILE PROCESS
-await_line() {
-	until grep -qsE "$1" "$2"; do
+# await_text PATTERN FILE PROCESS. Each process that it starts is costly in an emulated guest.
+await_text() {
+	local pause=0.01
+	[[ ! ${VERBENA_TEST_DEVICE-} ]] || pause=0.3
+	until [[ -s $2 && $(<"$2") =~ $1 ]]; do
 		kill -0 "$3" 2>/dev/null || { cat ./*.err && return 1; }
-		sleep 0.01
+		sleep $pause
 	done
 }
 
@@ -31,7 +33,7 @@ serve() {
 	become server "$@" &
 	server=$!
 	trap 'kill $(jobs -p) 2>/dev/null || true' EXIT
-	await_line '^(listen|join)' server.calls "$server"
+	await_text 'listen|join' server.calls "$server"
 }
 
 # visit WHOSE COMMAND: sets client_status.
