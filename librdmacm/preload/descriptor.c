@@ -108,7 +108,7 @@ static int count_unread(int rsocket, int *count)
 	ssize_t unread = rrecv(rsocket, count, INT32_MAX, MSG_PEEK | MSG_TRUNC | MSG_DONTWAIT);
 
 	*count = (int)max(unread, 0);
-	return unread < 0 && errno != EAGAIN ? -1 : 0;
+	return unread < 0 && errno == EBADF ? -1 : 0;
 }
 
 INTERCEPT int ioctl(int fd, unsigned long request, ...)

@@ -187,5 +187,8 @@ ssize_t stream_receive(struct sock *sock, struct cursor *room, struct msghdr *me
 
 	if (received)
 		return (ssize_t)received;
+	/* A look must not turn a reset into an end of file for the read that follows. */
+	if (!ret && sock->error && (flags & MSG_PEEK))
+		return refuse(sock->error, "%s", sock->why);
 	return ret ? ret : sock_take_error(sock);
 }

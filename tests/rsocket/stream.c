@@ -93,6 +93,7 @@ static void closing_without_linger_resets(void **state)
 	assert_int_equal(rclose(p->client), 0);
 	p->client = -1;
 	assert_int_equal(await_events(p->server, 0), POLLERR | POLLHUP);
+	assert_refused(rrecv(p->server, scratch, 1, MSG_PEEK), ECONNRESET, "connection");
 	assert_refused(rread(p->server, scratch, 1), ECONNRESET, "connection");
 	assert_int_equal(rread(p->server, scratch, 1), 0);
 }
