@@ -26,7 +26,7 @@ test-programs: stage
 check-local: stage
 	$(srcdir)/tests/run $${CASES:+"$$CASES"}
 
-EXTRA_DIST += tests/run tests/tap.sh
+EXTRA_DIST += tests/asan.supp tests/run tests/tap.sh
 
 clean-local:
 	rm -rf stage stage.root stage.log
