@@ -12,7 +12,7 @@
 
 #define PROBE_INTERVAL MILLISECOND
 /* A longer gap between two looks is our own stop or sleep, not the peer's silence. */
-#define LONGEST_COUNTED_GAP (200 * MILLISECOND)
+#define LONGEST_COUNTED_GAP (300 * MILLISECOND)
 
 static int open_peer(struct engine *engine, unsigned int slot)
 {
