@@ -166,6 +166,33 @@ static int ask_resolver(const char *node, const char *service, const struct rdma
 	return code;
 }
 
+/*
+ * Both wildcards, IPv4 first as the resolver has them. Asked for both at once, it reads files and
+ * opens sockets to sort them, and a server that is slow to listen loses to its client.
+ */
+static int list_wildcards(const char *service, const struct rdma_addrinfo *hints,
+			  struct rdma_addrinfo **res)
+{
+	struct rdma_addrinfo one = *hints, *list;
+	int code;
+
+	one.ai_flags |= RAI_FAMILY;
+	one.ai_family = AF_INET;
+	code = rdma_getaddrinfo(NULL, service, &one, &list);
+	if (code)
+		return code;
+	one.ai_family = AF_INET6;
+	code = rdma_getaddrinfo(NULL, service, &one, &list->ai_next);
+	if (code) {
+		rdma_freeaddrinfo(list);
+		return code;
+	}
+	for (struct rdma_addrinfo *info = list; info; info = info->ai_next)
+		info->ai_flags = hints->ai_flags;
+	*res = list;
+	return 0;
+}
+
 int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
 		     struct rdma_addrinfo **res)
 {
@@ -180,6 +207,9 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 		return as_minus_one(refuse(EINVAL, "node, service and hints are all NULL"));
 	if (!hints)
 		hints = &no_hints;
+	if (!node && service && (hints->ai_flags & (RAI_PASSIVE | RAI_FAMILY)) == RAI_PASSIVE &&
+	    hints->ai_family != AF_IB)
+		return list_wildcards(service, hints, res);
 	if (node || service) {
 		int code = ask_resolver(node, service, hints, &hosts);
 
