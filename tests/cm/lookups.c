@@ -39,6 +39,18 @@ static void a_passive_service_is_a_wildcard_source(void **state)
 	rdma_freeaddrinfo(info);
 }
 
+static void a_passive_service_of_no_family_is_both_wildcards(void **state)
+{
+	struct rdma_addrinfo hints = { .ai_flags = RAI_PASSIVE }, *info;
+
+	must(rdma_getaddrinfo(NULL, "7471", &hints, &info));
+	assert_int_equal(info->ai_flags, RAI_PASSIVE);
+	assert_address(info->ai_src_addr, info->ai_src_len, "0.0.0.0", 7471);
+	assert_address(info->ai_next->ai_src_addr, info->ai_next->ai_src_len, "::", 7471);
+	assert_null(info->ai_next->ai_next);
+	rdma_freeaddrinfo(info);
+}
+
 static void port_space_and_qp_type_follow_from_each_other(void **state)
 {
 	static const int rows[][4] = {
@@ -151,6 +163,7 @@ int test_lookups(void)
 	const struct CMUnitTest tests[] = {
 		TEST(a_host_is_the_destination_of_an_rc_connection),
 		TEST(a_passive_service_is_a_wildcard_source),
+		TEST(a_passive_service_of_no_family_is_both_wildcards),
 		TEST(port_space_and_qp_type_follow_from_each_other),
 		TEST(addresses_in_the_hints_are_copied),
 		TEST(a_gid_becomes_an_ib_address),
