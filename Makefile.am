@@ -31,8 +31,10 @@ include libibverbs/Makefile.inc
 include librdmacm/Makefile.inc
 include providers/mlx4/Makefile.inc
 include softhca/Makefile.inc
+include layers/Makefile.inc
 include tools/Makefile.inc
 include examples/Makefile.inc
+include man/Makefile.inc
 include bench/Makefile.inc
 include scripts/Makefile.inc
 include tests/Makefile.inc

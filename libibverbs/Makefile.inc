@@ -20,6 +20,7 @@ libibverbs_libibverbs_la_SOURCES = \
 	libibverbs/discover.h \
 	libibverbs/event.c \
 	libibverbs/event.h \
+	libibverbs/extended_abi.h \
 	libibverbs/extensions.h \
 	libibverbs/fork.c \
 	libibverbs/gid.c \
@@ -64,3 +65,5 @@ libibverbs_libibverbs_la_LDFLAGS = -version-number 1:18:0 -Wl,-z,nodelete \
 
 pkgconfig_DATA += libibverbs/libibverbs.pc
 EXTRA_DIST += libibverbs/libibverbs.map
+
+include libibverbs/layer/Makefile.inc

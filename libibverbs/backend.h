@@ -53,6 +53,15 @@ struct verbena_backend {
 
 	/* open() gives a character device, which another process can take over. */
 	bool importable;
+
+	/* Optional. Whether commands are in the extended dialect. Valid after sysfs_root(). */
+	bool (*is_extended)(void);
+
+	/*
+	 * Optional. If the oldest send of QP @qpn on descriptor @fd is being held back, as by a
+	 * peer with no receive posted, says why in @text and returns true.
+	 */
+	bool (*why_waiting)(int fd, unsigned int qpn, char *text, size_t size);
 };
 
 /* The backend of this process, chosen on first use. */

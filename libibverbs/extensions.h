@@ -12,11 +12,25 @@ struct verbena_context_ops {
 	 * first operation that creates something on it, and DEALLOC_PD only if it did.
 	 */
 	struct ibv_pd *(*defer_pd)(struct ibv_context *context);
+	/* Makes any PD known to the driver, before the library names it in a command of its own. */
+	int (*use_pd)(struct ibv_pd *pd); /* 0 or a negative errno */
+
+	/* As alloc_pd, but through verbena_cmd_share_pd(). */
+	struct ibv_pd *(*share_pd)(struct ibv_context *context, uint32_t shpd_handle,
+				   uint64_t share_key);
 };
 
 /* @size is that of the table as the provider knows it. */
 void verbena_set_ops(struct verbs_context *vctx, const struct verbena_context_ops *ops,
 		     size_t size);
+
+/* Whether the context's driver speaks the extended dialect. Valid before GET_CONTEXT. */
+bool verbena_is_extended(struct ibv_context *context);
+
+/* As ibv_cmd_alloc_pd(), with a positive errno. */
+int verbena_cmd_share_pd(struct ibv_context *context, struct ibv_pd *pd, uint32_t shpd_handle,
+			 uint64_t share_key, struct ib_uverbs_alloc_pd_resp *resp,
+			 size_t resp_size);
 
 /* Like ibv_alloc_pd(), but deferred where the provider can. For a PD that may never be used. */
 struct ibv_pd *verbena_alloc_pd_lazily(struct ibv_context *context);

@@ -1,13 +1,22 @@
 include tests/abi/Makefile.inc
+include tests/check/Makefile.inc
+include tests/clients/Makefile.inc
 include tests/cm/Makefile.inc
 include tests/commands/Makefile.inc
+include tests/driver/Makefile.inc
+include tests/fault/Makefile.inc
+include tests/features/Makefile.inc
 include tests/kernel/Makefile.inc
 include tests/library/Makefile.inc
+include tests/man/Makefile.inc
 include tests/programs/Makefile.inc
 include tests/provider/Makefile.inc
+include tests/robustness/Makefile.inc
 include tests/rsocket/Makefile.inc
 include tests/runner/Makefile.inc
 include tests/softhca/Makefile.inc
+include tests/tools/Makefile.inc
+include tests/trace/Makefile.inc
 include tests/verbs/Makefile.inc
 
 # Tests run against an installed tree, as users' programs do.

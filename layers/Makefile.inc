@@ -1,0 +1,3 @@
+include layers/check/Makefile.inc
+include layers/fault/Makefile.inc
+include layers/trace/Makefile.inc
