@@ -8,6 +8,19 @@ $(tools_verbena_OBJECTS): Makefile
 distro_folder = $(DESTDIR)$(pkglibdir)/distro
 distro_links = libibverbs.so.1 librdmacm.so.1
 
+# For a tree whose path LD_PRELOAD cannot hold.
+preload_folder = $(DESTDIR)$(pkglibdir)/preload
+
+INSTALL_HOOKS += install-preload-link
+install-preload-link:
+	$(MKDIR_P) '$(preload_folder)'
+	ln -sf ../redirect.so '$(preload_folder)/verbena-redirect.so'
+
+UNINSTALL_HOOKS += uninstall-preload-link
+uninstall-preload-link:
+	rm -f '$(preload_folder)/verbena-redirect.so'
+	test ! -d '$(preload_folder)' || rmdir '$(preload_folder)'
+
 INSTALL_HOOKS += install-distro-links
 install-distro-links:
 	$(MKDIR_P) '$(distro_folder)'

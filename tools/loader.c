@@ -12,6 +12,19 @@
 
 /* Inside the library folder: links to our libraries, except the provider. */
 #define DISTRO_FOLDER "/verbena/distro"
+/* The library that redirects /sys/class/infiniband and its like, and a link to it. */
+#define REDIRECT "/verbena/redirect.so"
+#define PRELOAD_FOLDER "/verbena/preload"
+#define PRELOAD_NAME "verbena-redirect.so"
+
+/* A variable that lists paths, while its new value is written. */
+struct list {
+	const char *variable;
+	FILE *stream;
+	char *value;
+	size_t length;
+	unsigned int count;
+};
 
 static bool holds(const char *folder, const char *name)
 {
@@ -50,44 +63,96 @@ static void check_loader_can_name(const char *folder)
 			    folder, special[i]);
 }
 
-/*
- * Appends the inherited entries, except a repeat of @first and, for the distribution's provider,
- * the folders in which an outer run would have the loader find ours.
- */
-static void append_inherited(FILE *path, const char *first, bool distro_provider)
+static bool ends_with(const char *text, const char *end)
 {
-	const char *inherited = getenv("LD_LIBRARY_PATH");
-	char *copy, *rest, *entry;
+	size_t length = strlen(text);
 
-	/* An empty entry would mean the current directory. */
-	if (!inherited || !*inherited)
-		return;
-	copy = strdup(inherited);
-	if (!copy)
+	return length >= strlen(end) && !strcmp(text + length - strlen(end), end);
+}
+
+static void begin_list(struct list *list, const char *variable)
+{
+	*list = (struct list){ .variable = variable };
+	list->stream = open_memstream(&list->value, &list->length);
+	if (!list->stream)
 		die("out of memory");
-	for (rest = copy; (entry = strsep(&rest, ":;"));)
-		if (strcmp(entry, first) != 0 && !(distro_provider && is_library_folder(entry)))
-			fprintf(path, ":%s", entry);
+}
+
+static void append(struct list *list, const char *folder, const char *name)
+{
+	fprintf(list->stream, "%s%s%s", list->count++ ? ":" : "", folder, name);
+}
+
+static void end_list(struct list *list)
+{
+	if (fclose(list->stream) ||
+	    (list->count ? setenv(list->variable, list->value, 1) : unsetenv(list->variable)))
+		die("cannot set %s: %s", list->variable, strerror(errno));
+	free(list->value);
+}
+
+/* NULL for an empty value, whose one entry would mean the current directory. */
+static char *copy_inherited(const struct list *list)
+{
+	const char *inherited = getenv(list->variable);
+
+	return inherited && *inherited ? format("%s", inherited) : NULL;
+}
+
+/*
+ * The inherited entries follow ours, except those that an outer run added and that would repeat
+ * ours or, for the distribution's provider, have the loader find our libmlx4.
+ */
+static void set_search_path(const char *folder, bool distro_provider, bool preload_by_name)
+{
+	char *first = format("%s%s", folder, distro_provider ? DISTRO_FOLDER : "");
+	char *copy, *rest, *entry;
+	struct list list;
+
+	begin_list(&list, "LD_LIBRARY_PATH");
+	append(&list, first, "");
+	if (preload_by_name)
+		append(&list, folder, PRELOAD_FOLDER);
+	rest = copy = copy_inherited(&list);
+	while ((entry = strsep(&rest, ":;")))
+		if (strcmp(entry, first) != 0 && !ends_with(entry, PRELOAD_FOLDER) &&
+		    !(distro_provider && is_library_folder(entry)))
+			append(&list, entry, "");
+	end_list(&list);
+	free(copy);
+	free(first);
+}
+
+/* Ours goes last, since a sanitizer's runtime must stay first, and replaces an outer run's. */
+static void set_preload(const char *ours)
+{
+	char *copy, *rest, *entry;
+	struct list list;
+
+	begin_list(&list, "LD_PRELOAD");
+	rest = copy = copy_inherited(&list);
+	while ((entry = strsep(&rest, ": ")))
+		if (*entry && !ends_with(entry, REDIRECT) && strcmp(entry, PRELOAD_NAME) != 0)
+			append(&list, entry, "");
+	if (ours)
+		append(&list, ours, "");
+	end_list(&list);
 	free(copy);
 }
 
-void set_loader_path(bool distro_provider)
+void set_loader_paths(bool software, bool distro_provider)
 {
-	char folder[PATH_MAX], first[PATH_MAX + sizeof(DISTRO_FOLDER)];
-	size_t length;
-	char *value;
-	FILE *path;
+	char folder[PATH_MAX];
+	bool preload, by_name;
+	char *redirect;
 
 	find_library_folder(folder);
 	check_loader_can_name(folder);
-	snprintf(first, sizeof(first), "%s%s", folder, distro_provider ? DISTRO_FOLDER : "");
-
-	path = open_memstream(&value, &length);
-	if (!path)
-		die("out of memory");
-	fputs(first, path);
-	append_inherited(path, first, distro_provider);
-	if (fclose(path) || setenv("LD_LIBRARY_PATH", value, 1))
-		die("cannot set LD_LIBRARY_PATH: %s", strerror(errno));
-	free(value);
+	preload = software && holds(folder, REDIRECT);
+	/* LD_PRELOAD is split at spaces too, but a bare name in it is looked for on the path. */
+	by_name = preload && strchr(folder, ' ');
+	redirect = by_name ? format(PRELOAD_NAME) : format("%s" REDIRECT, folder);
+	set_search_path(folder, distro_provider, by_name);
+	set_preload(preload ? redirect : NULL);
+	free(redirect);
 }

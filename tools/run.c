@@ -41,6 +41,21 @@ static bool valid_provider(const char *name)
 	return !strcmp(name, "verbena") || !strcmp(name, "distro");
 }
 
+static bool valid_link(const char *name)
+{
+	return !strcmp(name, "ib") || !strcmp(name, "roce");
+}
+
+static bool valid_dialect(const char *name)
+{
+	return !strcmp(name, "extended") || !strcmp(name, "mainline");
+}
+
+static bool not_empty(const char *text)
+{
+	return *text;
+}
+
 static bool valid_switch(const char *text)
 {
 	return !strcmp(text, "0") || !strcmp(text, "1");
@@ -62,6 +77,20 @@ static const struct setting settings[] = {
 		.software_only = true,
 	},
 	{
+		.option = "link",
+		.variable = "VERBENA_LINK",
+		.valid = valid_link,
+		.choices = "ib or roce",
+		.software_only = true,
+	},
+	{
+		.option = "dialect",
+		.variable = "VERBENA_DIALECT",
+		.valid = valid_dialect,
+		.choices = "extended or mainline",
+		.software_only = true,
+	},
+	{
 		.option = "provider",
 		.variable = "VERBENA_PROVIDER",
 		.valid = valid_provider,
@@ -74,6 +103,25 @@ static const struct setting settings[] = {
 		.valid = valid_switch,
 		.choices = "0 or 1",
 		.software_only = true,
+	},
+	{
+		.option = "check",
+		.variable = "VERBENA_CHECK",
+		.implied = "1",
+		.valid = valid_switch,
+		.choices = "0 or 1",
+	},
+	{
+		.option = "trace",
+		.variable = "VERBENA_TRACE",
+		.valid = not_empty,
+		.choices = "the name of a file",
+	},
+	{
+		.option = "fault",
+		.variable = "VERBENA_FAULT",
+		.valid = not_empty,
+		.choices = "at least one rule",
 	},
 };
 
@@ -169,6 +217,24 @@ static void check_variables(bool kernel)
 	}
 }
 
+/* The command and its children may change their directory before they open the file. */
+static void anchor_trace(void)
+{
+	const char *file = get_variable("VERBENA_TRACE");
+	char *here, *path;
+
+	if (!file || *file == '/')
+		return;
+	here = getcwd(NULL, 0);
+	if (!here)
+		die("cannot find the current directory for the trace %s: %s", file,
+		    strerror(errno));
+	path = format("%s/%s", here[1] ? here : "", file);
+	set_variable("VERBENA_TRACE", path);
+	free(path);
+	free(here);
+}
+
 static int execute(char **command)
 {
 	int error;
@@ -189,8 +255,9 @@ static int run(int argc, char **argv)
 		unsetenv("VERBENA_FABRIC");
 	else if (!get_variable("VERBENA_FABRIC"))
 		set_variable("VERBENA_FABRIC", "default");
+	anchor_trace();
 	provider = get_variable("VERBENA_PROVIDER");
-	set_loader_path(provider && !strcmp(provider, "distro"));
+	set_loader_paths(!request.kernel, provider && !strcmp(provider, "distro"));
 	return execute(request.command);
 }
 
@@ -199,13 +266,19 @@ const struct subcommand run_subcommand = {
 	.arguments = "[OPTION...] [--] COMMAND...",
 	.help = "Runs COMMAND on Verbena's libraries and a software device.\n"
 		"\n"
-		"  --kernel                   use the kernel's devices instead\n"
-		"  --fabric NAME              programs on one fabric see each other (default: default)\n"
-		"  --devices N                how many software devices, 1 to 8 (default: 1)\n"
-		"  --provider verbena|distro  whose libmlx4 (default: verbena)\n"
-		"  --no-direct                never use process_vm_readv or process_vm_writev\n"
+		"  --kernel                     use the kernel's devices instead\n"
+		"  --fabric NAME                programs on one fabric see each other (default: default)\n"
+		"  --devices N                  how many software devices, 1 to 8 (default: 1)\n"
+		"  --link ib|roce               InfiniBand or Ethernet ports (default: ib)\n"
+		"  --provider verbena|distro    whose libmlx4 (default: verbena)\n"
+		"  --dialect extended|mainline  which kernel interface the device speaks\n"
+		"                               (default: extended; mainline with --provider distro)\n"
+		"  --no-direct                  never use process_vm_readv or process_vm_writev\n"
+		"  --check                      explain each failure and misuse on stderr\n"
+		"  --trace FILE                 record calls and completions, for Perfetto\n"
+		"  --fault SPEC                 inject failures, repeatably\n"
 		"\n"
-		"VERBENA_FABRIC, VERBENA_DEVICES, VERBENA_PROVIDER and VERBENA_DIRECT carry these\n"
-		"choices. One that is already set takes the place of the default.\n",
+		"A variable carries each choice: VERBENA_FABRIC, VERBENA_DEVICES and so on, and\n"
+		"VERBENA_DIRECT=0. One that is already set takes the place of the default.\n",
 	.main = run,
 };

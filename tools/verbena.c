@@ -12,16 +12,30 @@ static const struct subcommand *const subcommands[] = {
 	&run_subcommand,
 };
 
-void die(const char *format, ...)
+void die(const char *pattern, ...)
 {
 	va_list args;
 
 	fputs("verbena: ", stderr);
-	va_start(args, format);
-	vfprintf(stderr, format, args);
+	va_start(args, pattern);
+	vfprintf(stderr, pattern, args);
 	va_end(args);
 	fputc('\n', stderr);
 	exit(EXIT_REFUSED);
+}
+
+char *format(const char *pattern, ...)
+{
+	va_list args;
+	char *text;
+	int length;
+
+	va_start(args, pattern);
+	length = vasprintf(&text, pattern, args);
+	va_end(args);
+	if (length < 0)
+		die("out of memory");
+	return text;
 }
 
 static int finish_output(void)

@@ -24,9 +24,15 @@ extern const struct subcommand run_subcommand;
 int print_help(const struct subcommand *subcommand);
 
 /* Prints "verbena: " and the message on stderr, and exits with EXIT_REFUSED. */
-PRINTF_LIKE(1, 2) _Noreturn void die(const char *format, ...);
+PRINTF_LIKE(1, 2) _Noreturn void die(const char *pattern, ...);
 
-/* Makes the loader prefer this tree's libraries, without libmlx4 if @distro_provider. */
-void set_loader_path(bool distro_provider);
+/* A new string, to be freed. Dies without memory. */
+PRINTF_LIKE(1, 2) char *format(const char *pattern, ...);
+
+/*
+ * Makes the loader prefer this tree's libraries, without libmlx4 if @distro_provider, and preload
+ * the library that redirects paths if @software.
+ */
+void set_loader_paths(bool software, bool distro_provider);
 
 #endif
