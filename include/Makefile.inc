@@ -21,6 +21,7 @@ infiniband_parts_HEADERS = \
 	include/infiniband/verbs/dm.h \
 	include/infiniband/verbs/event.h \
 	include/infiniband/verbs/flow.h \
+	include/infiniband/verbs/legacy_xrc.h \
 	include/infiniband/verbs/mr.h \
 	include/infiniband/verbs/mw.h \
 	include/infiniband/verbs/pd.h \

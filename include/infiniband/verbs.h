@@ -22,6 +22,10 @@
 #include <infiniband/verbs/wq.h>
 #include <infiniband/verbs/wr.h>
 
+#ifdef VERBENA_LEGACY_XRC
+#include <infiniband/verbs/legacy_xrc.h>
+#endif
+
 /*
  * A call that returns a pointer fails with NULL and errno. One that returns an int gives 0 or a
  * positive errno, unless its comment says otherwise. After a failure, verbena_why() in

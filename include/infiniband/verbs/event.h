@@ -41,6 +41,9 @@ struct ibv_async_event {
 		struct ibv_srq *srq;
 		struct ibv_wq *wq;
 		int port_num;
+#ifdef VERBENA_LEGACY_XRC
+		uint32_t xrc_qp_num;
+#endif
 	} element;
 	enum ibv_event_type event_type;
 };

@@ -75,6 +75,15 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t leng
 				 int fd, int access);
 int ibv_dereg_mr(struct ibv_mr *mr);
 
+/*
+ * A relaxed region reaches to the end of its last page, and its keys may outlast deregistration
+ * until the PD is flushed. Registration may fail with EAGAIN until then. This has nothing to do
+ * with IBV_ACCESS_RELAXED_ORDERING.
+ */
+struct ibv_mr *ibv_reg_mr_relaxed(struct ibv_pd *pd, void *addr, size_t length, int access);
+int ibv_dereg_mr_relaxed(struct ibv_mr *mr);
+int ibv_flush_relaxed_mr(struct ibv_pd *pd);
+
 /* A region that discards what is written to it and reads as zeros. */
 static inline struct ibv_mr *ibv_alloc_null_mr(struct ibv_pd *pd)
 {

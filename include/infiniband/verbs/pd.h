@@ -21,6 +21,18 @@ int ibv_dealloc_pd(struct ibv_pd *pd);
 struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t pd_handle);
 void ibv_unimport_pd(struct ibv_pd *pd);
 
+/* Names a shared PD. It may be copied to other processes by any means. */
+struct ibv_shpd {
+	uint32_t handle;
+};
+
+/*
+ * The first makes @pd shareable, once, and returns @shpd filled in. The second gives another
+ * instance of it, to be freed with ibv_dealloc_pd(). Both are EOPNOTSUPP on a mainline kernel.
+ */
+struct ibv_shpd *ibv_alloc_shpd(struct ibv_pd *pd, uint64_t share_key, struct ibv_shpd *shpd);
+struct ibv_pd *ibv_share_pd(struct ibv_context *context, struct ibv_shpd *shpd, uint64_t share_key);
+
 /* A thread domain promises that its objects are used by one thread at a time. */
 struct ibv_td {
 	struct ibv_context *context;

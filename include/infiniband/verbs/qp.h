@@ -14,6 +14,9 @@ enum ibv_qp_type {
 	IBV_QPT_RC = 2,
 	IBV_QPT_UC = 3,
 	IBV_QPT_UD = 4,
+#ifdef VERBENA_LEGACY_XRC
+	IBV_QPT_XRC = 5, /* ibv_create_qp() makes an IBV_QPT_XRC_SEND of it */
+#endif
 	IBV_QPT_RAW_PACKET = 8,
 	IBV_QPT_XRC_SEND = 9,
 	IBV_QPT_XRC_RECV = 10,
@@ -54,6 +57,9 @@ struct ibv_qp_init_attr {
 	struct ibv_qp_cap cap;
 	enum ibv_qp_type qp_type;
 	int sq_sig_all; /* complete every send, signalled or not */
+#ifdef VERBENA_LEGACY_XRC
+	struct ibv_xrc_domain *xrc_domain;
+#endif
 };
 
 enum ibv_qp_init_attr_mask {

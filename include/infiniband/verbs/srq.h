@@ -66,6 +66,13 @@ struct ibv_srq {
 	pthread_mutex_t mutex;
 	pthread_cond_t cond;
 	uint32_t events_completed;
+#ifdef VERBENA_LEGACY_XRC
+	/* Only an XRC SRQ has these. */
+	uint64_t verbena_reserved;
+	struct ibv_xrc_domain *xrc_domain;
+	struct ibv_cq *xrc_cq;
+	uint32_t xrc_srq_num;
+#endif
 };
 
 /* Changes to the tag list of a tag-matching SRQ. */

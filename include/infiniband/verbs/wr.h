@@ -82,11 +82,18 @@ struct ibv_send_wr {
 			uint32_t remote_qkey;
 		} ud;
 	} wr;
-	union {
-		struct {
-			uint32_t remote_srqn;
-		} xrc;
-	} qp_type;
+#ifdef VERBENA_LEGACY_XRC
+	__extension__ union {
+		uint32_t xrc_remote_srq_num;
+#endif
+		union {
+			struct {
+				uint32_t remote_srqn;
+			} xrc;
+		} qp_type;
+#ifdef VERBENA_LEGACY_XRC
+	};
+#endif
 	__extension__ union {
 		struct {
 			struct ibv_mw *mw;
