@@ -5,6 +5,13 @@
 
 #include "libibverbs/driver.h"
 
+/*
+ * In verbs_mr.access of a relaxed region. In the extended dialect it is also in the access given
+ * to reg_mr, which a provider passes on: it makes ibv_cmd_reg_mr() and ibv_cmd_dereg_mr() send the
+ * relaxed commands. So layers see these regions as they see any other.
+ */
+#define VERBENA_ACCESS_RELAXED (1 << 30)
+
 /* Grows only at its end. */
 struct verbena_context_ops {
 	/*

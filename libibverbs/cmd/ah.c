@@ -44,5 +44,5 @@ int ibv_cmd_destroy_ah(struct ibv_ah *ah)
 {
 	struct ib_uverbs_destroy_ah request = { .ah_handle = ah->handle };
 
-	return cmd_destroy(ah->context, IB_USER_VERBS_CMD_DESTROY_AH, SPAN(request), NO_REPLY);
+	return cmd_destroy(ah->context, IB_USER_VERBS_CMD_DESTROY_AH, ah, SPAN(request), NO_REPLY);
 }

@@ -39,10 +39,12 @@ int cmd_execute(struct ibv_context *context, const struct command *command)
 	return err;
 }
 
-int cmd_destroy(struct ibv_context *context, uint32_t number, struct span request,
-		struct span reply)
+int cmd_destroy(struct ibv_context *context, uint32_t number, const void *object,
+		struct span request, struct span reply)
 {
-	struct command command = { .number = number, .request = request, .reply = reply };
+	struct command command = {
+		.number = number, .request = request, .reply = reply, .object = object
+	};
 
 	return as_errno(destroyed(cmd_execute(context, &command)));
 }

@@ -49,6 +49,9 @@ struct command {
 	struct span request; /* without a header; a "response" member is left at zero */
 	struct span reply;   /* bytes that the kernel does not write keep their values */
 
+	/* The library's object that it makes or acts on, for a dialect that sends the address. */
+	const void *object;
+
 	struct span driver_request;
 	struct provider_buffer provider_reply; /* gets a copy of the core reply too */
 
@@ -76,8 +79,8 @@ static inline int destroyed(int err)
 }
 
 /* Sends a destroy command, and returns as the exports do. @reply is untouched unless it ran. */
-int cmd_destroy(struct ibv_context *context, uint32_t number, struct span request,
-		struct span reply);
+int cmd_destroy(struct ibv_context *context, uint32_t number, const void *object,
+		struct span request, struct span reply);
 
 /* Waits until *@acknowledged, which @mutex guards and @cond announces, reaches @delivered. */
 void cmd_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acknowledged,

@@ -25,6 +25,10 @@ struct cmd_state {
 /* The context's owner provides this. */
 struct cmd_state *cmd_state_of(struct ibv_context *context);
 
+/* Only for the extended dialect. */
+int cmd_alloc_shpd(struct ibv_pd *pd, uint64_t share_key, uint32_t *shpd_handle);
+int cmd_flush_relaxed_mr(struct ibv_pd *pd);
+
 int cmd_create_comp_channel(struct ibv_context *context, int *fd);
 
 /*

@@ -130,6 +130,7 @@ int ibv_cmd_resize_cq(struct ibv_cq *cq, int cqe, struct ibv_resize_cq *cmd, siz
 	struct ib_uverbs_resize_cq_resp reply = { 0 };
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_RESIZE_CQ,
+		.object = cq,
 		.request = SPAN(request),
 		.reply = SPAN(reply),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
@@ -171,6 +172,7 @@ int ibv_cmd_req_notify_cq(struct ibv_cq *cq, int solicited_only)
 	};
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_REQ_NOTIFY_CQ,
+		.object = cq,
 		.request = SPAN(request),
 	};
 
@@ -205,6 +207,7 @@ static int poll_batch(struct ibv_cq *cq, uint32_t wanted, struct ibv_wc *wc)
 	} reply = { { 0 } };
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_POLL_CQ,
+		.object = cq,
 		.request = SPAN(request),
 		.reply = { &reply, sizeof(reply.head) + wanted * sizeof(reply.head.wc[0]) },
 	};
@@ -241,8 +244,8 @@ int ibv_cmd_destroy_cq(struct ibv_cq *cq)
 {
 	struct ib_uverbs_destroy_cq request = { .cq_handle = cq->handle };
 	struct ib_uverbs_destroy_cq_resp reply = { 0 };
-	int error =
-		cmd_destroy(cq->context, IB_USER_VERBS_CMD_DESTROY_CQ, SPAN(request), SPAN(reply));
+	int error = cmd_destroy(cq->context, IB_USER_VERBS_CMD_DESTROY_CQ, cq, SPAN(request),
+				SPAN(reply));
 
 	if (error)
 		return error;

@@ -12,8 +12,13 @@ struct wire_layout {
 	/* A zeroed field that today's request lacks. */
 	size_t gap_offset;
 	size_t gap_size;
+
+	bool ends_with_object; /* the last 8 bytes of the request are user_handle */
 };
 
-struct wire_layout wire_layout_of(const struct cmd_state *state, const struct command *command);
+struct wire_layout wire_layout_of(struct ibv_context *context, const struct command *command);
+
+/* Whether the other end may know ioctl methods. */
+bool dialect_has_methods(struct ibv_context *context);
 
 #endif

@@ -6,10 +6,12 @@
 #include <sys/resource.h>
 
 #include "libibverbs/cmd/explain.h"
+#include "libibverbs/extended_abi.h"
 #include "util/reason.h"
 
 #define PLAIN(name) [IB_USER_VERBS_CMD_##name] = #name
 #define EXTENDED_ONLY(name) [IB_USER_VERBS_EX_CMD_##name] = #name
+#define DIALECT(name) [EXTENDED_CMD_##name] = #name
 
 static const char *const names[IB_USER_VERBS_CMD_COMMAND_MASK + 1] = {
 	PLAIN(GET_CONTEXT),
@@ -47,6 +49,10 @@ static const char *const names[IB_USER_VERBS_CMD_COMMAND_MASK + 1] = {
 	PLAIN(CLOSE_XRCD),
 	PLAIN(CREATE_XSRQ),
 	PLAIN(OPEN_QP),
+	DIALECT(ALLOC_SHPD),
+	DIALECT(SHARE_PD),
+	DIALECT(REG_MR_RELAXED),
+	DIALECT(DEREG_MR_RELAXED),
 	EXTENDED_ONLY(CREATE_FLOW),
 	EXTENDED_ONLY(DESTROY_FLOW),
 	EXTENDED_ONLY(CREATE_WQ),
@@ -59,6 +65,9 @@ static const char *const names[IB_USER_VERBS_CMD_COMMAND_MASK + 1] = {
 
 const char *command_name(uint32_t number)
 {
+	/* Only the flag tells this from CREATE_FLOW. */
+	if (number == EXTENDED_CMD_FLUSH_RELAXED_MR)
+		return "FLUSH_RELAXED_MR";
 	return names[number & IB_USER_VERBS_CMD_COMMAND_MASK];
 }
 

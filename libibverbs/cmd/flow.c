@@ -54,6 +54,6 @@ int ibv_cmd_destroy_flow(struct ibv_flow *flow_id)
 {
 	struct ib_uverbs_destroy_flow request = { .flow_handle = flow_id->handle };
 
-	return cmd_destroy(flow_id->context, EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_FLOW),
+	return cmd_destroy(flow_id->context, EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_FLOW), flow_id,
 			   SPAN(request), NO_REPLY);
 }

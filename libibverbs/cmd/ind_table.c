@@ -64,6 +64,6 @@ int ibv_cmd_destroy_rwq_ind_table(struct ibv_rwq_ind_table *rwq_ind_table)
 	};
 
 	return cmd_destroy(rwq_ind_table->context,
-			   EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_RWQ_IND_TBL), SPAN(request),
-			   NO_REPLY);
+			   EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_RWQ_IND_TBL), rwq_ind_table,
+			   SPAN(request), NO_REPLY);
 }

@@ -9,7 +9,7 @@ static int send_membership(struct ibv_qp *qp, uint32_t number, const union ibv_g
 			   uint16_t lid)
 {
 	struct ib_uverbs_attach_mcast request = { .qp_handle = qp->handle, .mlid = lid };
-	struct command command = { .number = number, .request = SPAN(request) };
+	struct command command = { .number = number, .object = qp, .request = SPAN(request) };
 
 	memcpy(request.gid, gid->raw, sizeof(request.gid));
 	return cmd_execute(qp->context, &command);

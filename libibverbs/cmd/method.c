@@ -2,6 +2,7 @@
 /* Builds the core ioctl methods, and learns which of them the kernel has. */
 #include "libibverbs/cmd/method.h"
 #include "libibverbs/cmd/chain.h"
+#include "libibverbs/cmd/dialect.h"
 
 static const struct {
 	const char *name; /* that of the write() form, where there is one */
@@ -113,8 +114,8 @@ static int attempt(struct ibv_context *context, struct method *method, bool reme
 	uint64_t bit = UINT64_C(1) << method->id;
 	int err;
 
-	/* Older ABIs predate methods. The bits are only hints, so they need no ordering. */
-	if (state->uverbs_abi < UVERBS_ABI_NEWEST ||
+	/* The bits are only hints, so they need no ordering. */
+	if (!dialect_has_methods(context) ||
 	    (atomic_load_explicit(&state->missing_methods, memory_order_relaxed) & bit))
 		return -EPROTONOSUPPORT;
 

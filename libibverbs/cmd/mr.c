@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Commands for memory regions. */
 #include "libibverbs/cmd/method.h"
+#include "libibverbs/extended_abi.h"
+#include "libibverbs/extensions.h"
 
 _Static_assert(sizeof(struct ibv_sge) == sizeof(struct ib_uverbs_sge),
 	       "the kernel reads the caller's list in place");
@@ -12,6 +14,12 @@ static uint32_t kernel_access(struct ibv_context *context, uint32_t access)
 	    IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS)
 		return access;
 	return access & ~IB_UVERBS_ACCESS_OPTIONAL_RANGE;
+}
+
+/* On mainline a relaxed region is an ordinary one that the library is slow to deregister. */
+static bool has_relaxed_commands(struct ibv_context *context, int access)
+{
+	return (access & VERBENA_ACCESS_RELAXED) && verbena_is_extended(context);
 }
 
 static void set_identity(struct verbs_mr *vmr, struct ibv_pd *pd, enum ibv_mr_type type,
@@ -36,16 +44,19 @@ int ibv_cmd_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t hca_va
 		   struct verbs_mr *vmr, struct ibv_reg_mr *cmd, size_t cmd_size,
 		   struct ib_uverbs_reg_mr_resp *resp, size_t resp_size)
 {
+	bool relaxed = has_relaxed_commands(pd->context, access);
 	struct ib_uverbs_reg_mr request = {
 		.start = ptr_to_u64(addr),
 		.length = length,
 		.hca_va = hca_va,
 		.pd_handle = pd->handle,
-		.access_flags = kernel_access(pd->context, access),
+		.access_flags = kernel_access(pd->context,
+					      relaxed ? access & ~VERBENA_ACCESS_RELAXED : access),
 	};
 	struct ib_uverbs_reg_mr_resp reply = { 0 };
 	struct command command = {
-		.number = IB_USER_VERBS_CMD_REG_MR,
+		.number = relaxed ? EXTENDED_CMD_REG_MR_RELAXED : IB_USER_VERBS_CMD_REG_MR,
+		.object = vmr,
 		.request = SPAN(request),
 		.reply = SPAN(reply),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
@@ -106,9 +117,20 @@ int ibv_cmd_rereg_mr(struct verbs_mr *vmr, uint32_t flags, void *addr, size_t le
 int ibv_cmd_dereg_mr(struct verbs_mr *vmr)
 {
 	struct ib_uverbs_dereg_mr request = { .mr_handle = vmr->ibv_mr.handle };
+	struct ibv_context *context = vmr->ibv_mr.context;
+	/* Providers set the access of no other type of region. */
+	bool relaxed = vmr->mr_type == IBV_MR_TYPE_MR && has_relaxed_commands(context, vmr->access);
+	uint32_t number = relaxed ? EXTENDED_CMD_DEREG_MR_RELAXED : IB_USER_VERBS_CMD_DEREG_MR;
 
-	return cmd_destroy(vmr->ibv_mr.context, IB_USER_VERBS_CMD_DEREG_MR, SPAN(request),
-			   NO_REPLY);
+	return cmd_destroy(context, number, vmr, SPAN(request), NO_REPLY);
+}
+
+int cmd_flush_relaxed_mr(struct ibv_pd *pd)
+{
+	struct extended_flush_relaxed_mr request = { .pd_handle = pd->handle };
+
+	return -cmd_destroy(pd->context, EXTENDED_CMD_FLUSH_RELAXED_MR, pd, SPAN(request),
+			    NO_REPLY);
 }
 
 int ibv_cmd_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t length, uint64_t iova, int fd,

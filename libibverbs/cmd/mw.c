@@ -33,5 +33,5 @@ int ibv_cmd_dealloc_mw(struct ibv_mw *mw)
 {
 	struct ib_uverbs_dealloc_mw request = { .mw_handle = mw->handle };
 
-	return cmd_destroy(mw->context, IB_USER_VERBS_CMD_DEALLOC_MW, SPAN(request), NO_REPLY);
+	return cmd_destroy(mw->context, IB_USER_VERBS_CMD_DEALLOC_MW, mw, SPAN(request), NO_REPLY);
 }

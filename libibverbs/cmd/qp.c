@@ -360,8 +360,8 @@ int ibv_cmd_destroy_qp(struct ibv_qp *qp)
 {
 	struct ib_uverbs_destroy_qp request = { .qp_handle = qp->handle };
 	struct ib_uverbs_destroy_qp_resp reply = { 0 };
-	int error =
-		cmd_destroy(qp->context, IB_USER_VERBS_CMD_DESTROY_QP, SPAN(request), SPAN(reply));
+	int error = cmd_destroy(qp->context, IB_USER_VERBS_CMD_DESTROY_QP, qp, SPAN(request),
+				SPAN(reply));
 
 	if (!error)
 		cmd_await_acks(&qp->mutex, &qp->cond, &qp->events_completed, reply.events_reported);

@@ -114,6 +114,7 @@ int ibv_cmd_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask
 	struct ib_uverbs_modify_qp request = { 0 };
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_MODIFY_QP,
+		.object = qp,
 		.request = SPAN(request),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
 	};
@@ -136,6 +137,7 @@ int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_m
 	struct ib_uverbs_ex_modify_qp_resp reply = { 0 };
 	struct command command = {
 		.number = EXTENDED(IB_USER_VERBS_EX_CMD_MODIFY_QP),
+		.object = qp,
 		.request = SPAN(request),
 		.reply = SPAN(reply),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
@@ -188,6 +190,7 @@ int ibv_cmd_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *qp_attr, int attr_ma
 	struct ib_uverbs_query_qp_resp reply = { 0 };
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_QUERY_QP,
+		.object = qp,
 		.request = SPAN(request),
 		.reply = SPAN(reply),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),

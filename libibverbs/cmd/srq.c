@@ -188,6 +188,7 @@ int ibv_cmd_modify_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, int s
 	};
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_MODIFY_SRQ,
+		.object = srq,
 		.request = SPAN(request),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
 	};
@@ -202,6 +203,7 @@ int ibv_cmd_query_srq(struct ibv_srq *srq, struct ibv_srq_attr *srq_attr, struct
 	struct ib_uverbs_query_srq_resp reply = { 0 };
 	struct command command = {
 		.number = IB_USER_VERBS_CMD_QUERY_SRQ,
+		.object = srq,
 		.request = SPAN(request),
 		.reply = SPAN(reply),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
@@ -220,7 +222,7 @@ int ibv_cmd_destroy_srq(struct ibv_srq *srq)
 {
 	struct ib_uverbs_destroy_srq request = { .srq_handle = srq->handle };
 	struct ib_uverbs_destroy_srq_resp reply = { 0 };
-	int error = cmd_destroy(srq->context, IB_USER_VERBS_CMD_DESTROY_SRQ, SPAN(request),
+	int error = cmd_destroy(srq->context, IB_USER_VERBS_CMD_DESTROY_SRQ, srq, SPAN(request),
 				SPAN(reply));
 
 	if (!error)

@@ -124,7 +124,7 @@ int ibv_cmd_destroy_wq(struct ibv_wq *wq)
 {
 	struct ib_uverbs_ex_destroy_wq request = { .wq_handle = wq->handle };
 	struct ib_uverbs_ex_destroy_wq_resp reply = { 0 };
-	int error = cmd_destroy(wq->context, EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_WQ),
+	int error = cmd_destroy(wq->context, EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_WQ), wq,
 				SPAN(request), SPAN(reply));
 
 	if (!error)

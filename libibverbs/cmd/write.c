@@ -97,11 +97,14 @@ static void gather(char *scratch, const struct frame *frame, const struct comman
 	const struct wire_layout *layout = &frame->layout;
 	const struct span *driver_reply = &command->provider_reply.driver;
 	const char *request = command->request.bytes;
+	uint64_t object = ptr_to_u64(command->object);
 
 	memset(scratch, 0, frame->end);
 	copy(scratch + frame->request, request, layout->gap_offset);
 	copy(scratch + frame->request + layout->gap_offset + layout->gap_size,
 	     request + layout->gap_offset, command->request.size - layout->gap_offset);
+	if (layout->ends_with_object)
+		copy(scratch + frame->driver_request - sizeof(object), &object, sizeof(object));
 	copy(scratch + frame->driver_request, command->driver_request.bytes,
 	     command->driver_request.size);
 
@@ -147,7 +150,7 @@ static int exchange(int fd, char *scratch, const struct frame *frame, const stru
 
 int cmd_write(struct ibv_context *context, const struct command *command)
 {
-	struct frame frame = { .layout = wire_layout_of(cmd_state_of(context), command) };
+	struct frame frame = { .layout = wire_layout_of(context, command) };
 	_Alignas(8) char small[STACK_SCRATCH];
 	char *large;
 	int err;

@@ -48,6 +48,6 @@ int ibv_cmd_close_xrcd(struct verbs_xrcd *xrcd)
 {
 	struct ib_uverbs_close_xrcd request = { .xrcd_handle = xrcd->handle };
 
-	return cmd_destroy(xrcd->xrcd.context, IB_USER_VERBS_CMD_CLOSE_XRCD, SPAN(request),
+	return cmd_destroy(xrcd->xrcd.context, IB_USER_VERBS_CMD_CLOSE_XRCD, xrcd, SPAN(request),
 			   NO_REPLY);
 }
