@@ -1,0 +1,262 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The tokens of a fault specification, and the wording of its mistakes. */
+#include "layers/fault/scan.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <string.h>
+
+#define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
+#define DIGITS "0123456789"
+#define SPACES " \t\r\n\v\f,:="
+#define LONGEST_QUOTE 40
+
+/* Editors and web pages add these unseen: a byte order mark, and spaces of no or fixed width. */
+static size_t unicode_space(const char *at)
+{
+	static const char *const spaces[] = { "\xef\xbb\xbf", "\xc2\xa0", "\xe2\x80\x8b",
+					      "\xe2\x80\x89", "\xe2\x80\xaf" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(spaces); i++)
+		if (!strncmp(at, spaces[i], strlen(spaces[i])))
+			return strlen(spaces[i]);
+	return 0;
+}
+
+void scan_skip(struct scanner *scanner, size_t length)
+{
+	do {
+		scanner->at += length;
+		if (*scanner->at == '#')
+			length = strcspn(scanner->at, "\r\n");
+		else
+			length = unicode_space(scanner->at) + strspn(scanner->at, SPACES);
+	} while (length);
+}
+
+static struct word word_of(const char *at, const char *alphabet)
+{
+	struct word word = { .length = strspn(at, alphabet) };
+
+	memcpy(word.text, at, min(word.length, sizeof(word.text) - 1));
+	return word;
+}
+
+struct word scan_keyword(const struct scanner *scanner)
+{
+	return word_of(scanner->at, LETTERS);
+}
+
+struct word scan_name(const struct scanner *scanner)
+{
+	return word_of(scanner->at, LETTERS DIGITS);
+}
+
+struct word scan_device(const struct scanner *scanner)
+{
+	return word_of(scanner->at, LETTERS DIGITS "-.");
+}
+
+bool scan_take(struct scanner *scanner, const char *token)
+{
+	bool found = strchr(LETTERS, *token) ? fault_same_word(scan_keyword(scanner).text, token) :
+					       !strncmp(scanner->at, token, strlen(token));
+
+	if (found)
+		scan_skip(scanner, strlen(token));
+	return found;
+}
+
+static bool is_digit(char character)
+{
+	return character >= '0' && character <= '9';
+}
+
+bool scan_at_number(const struct scanner *scanner)
+{
+	return is_digit(scanner->at[0]) || (scanner->at[0] == '.' && is_digit(scanner->at[1]));
+}
+
+/* Gives how many of the smallest unit make one. */
+static uint64_t take_unit(struct scanner *scanner, enum unit *unit)
+{
+	static const struct {
+		const char *name;
+		enum unit unit;
+		uint64_t scale;
+	} units[] = {
+		{ "%", UNIT_SHARE, FAULT_WHOLE_SHARE / 100 },
+		{ "percent", UNIT_SHARE, FAULT_WHOLE_SHARE / 100 },
+		{ "ns", UNIT_TIME, 1 },
+		{ "us", UNIT_TIME, FAULT_SECOND / 1000000 },
+		{ "\xc2\xb5s", UNIT_TIME, FAULT_SECOND / 1000000 },
+		{ "ms", UNIT_TIME, FAULT_SECOND / 1000 },
+		{ "s", UNIT_TIME, FAULT_SECOND },
+		{ "sec", UNIT_TIME, FAULT_SECOND },
+		{ "min", UNIT_TIME, 60 * FAULT_SECOND },
+		{ "st", UNIT_NONE, 1 },
+		{ "nd", UNIT_NONE, 1 },
+		{ "rd", UNIT_NONE, 1 },
+		{ "th", UNIT_NONE, 1 },
+	};
+
+	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
+		if (scan_take(scanner, units[i].name)) {
+			*unit = units[i].unit;
+			return units[i].scale;
+		}
+	}
+	*unit = UNIT_NONE;
+	return 1;
+}
+
+/* In whole numbers, as strtod() follows the locale, and rounds. */
+static bool convert(struct scanner *scanner, struct quantity *quantity, uint64_t scale)
+{
+	const char *digit = quantity->start;
+	uint64_t value = 0;
+	bool over = false;
+
+	for (; is_digit(*digit); digit++) {
+		over |= __builtin_mul_overflow(value, 10, &value);
+		over |= __builtin_add_overflow(value, *digit - '0', &value);
+	}
+	over |= __builtin_mul_overflow(value, scale, &value);
+	for (digit += *digit == '.'; is_digit(*digit); digit++) {
+		scale = scale % 10 ? 0 : scale / 10;
+		if (!scale && *digit != '0')
+			return scan_refuse(
+				scanner, quantity->start, "%s",
+				quantity->unit == UNIT_NONE ?
+					"a fraction needs a unit: %, ns, us, ms, s or min" :
+					"the finest steps are 1 ns and 0.000001%");
+		over |= __builtin_add_overflow(value, scale * (*digit - '0'), &value);
+	}
+	quantity->value = value;
+	return !over || scan_refuse(scanner, quantity->start, "the number does not fit 64 bits");
+}
+
+bool scan_quantity(struct scanner *scanner, const char *wanted, struct quantity *quantity)
+{
+	const char *end = scanner->at + strspn(scanner->at, DIGITS);
+
+	if (!scan_at_number(scanner))
+		return scan_expected(scanner, wanted, NULL);
+	if (end[0] == '.' && is_digit(end[1]))
+		end += 1 + strspn(end + 1, DIGITS);
+	/* "0,5%" and "1,000" would otherwise be read as two numbers. */
+	if ((end[0] == ',' || end[0] == '.') && is_digit(end[1]))
+		return scan_refuse(scanner, end, "write a number as 1000 or 0.5, with no grouping");
+	quantity->start = scanner->at;
+	scan_skip(scanner, end - scanner->at);
+	return convert(scanner, quantity, take_unit(scanner, &quantity->unit));
+}
+
+static PRINTF_LIKE(2, 0) void add_list(struct fault_mistake *mistake, const char *format,
+				       va_list args)
+{
+	size_t used = strlen(mistake->message);
+
+	vsnprintf(mistake->message + used, sizeof(mistake->message) - used, format, args);
+}
+
+static PRINTF_LIKE(2, 3) void add(struct fault_mistake *mistake, const char *format, ...)
+{
+	va_list args;
+
+	va_start(args, format);
+	add_list(mistake, format, args);
+	va_end(args);
+}
+
+bool scan_refuse(struct scanner *scanner, const char *at, const char *format, ...)
+{
+	struct fault_mistake *mistake = scanner->mistake;
+	va_list args;
+
+	*mistake = (struct fault_mistake){ .offset = at - scanner->text, .line = 1, .column = 1 };
+	for (const char *byte = scanner->text; byte < at; byte++) {
+		if (*byte == '\n' || (*byte == '\r' && byte[1] != '\n')) {
+			mistake->line++;
+			mistake->column = 1;
+		} else if ((*byte & 0xc0) != 0x80) {
+			mistake->column++;
+		}
+	}
+	if (mistake->line > 1)
+		add(mistake, "line %u, ", mistake->line);
+	add(mistake, "column %u: ", mistake->column);
+	va_start(args, format);
+	add_list(mistake, format, args);
+	va_end(args);
+	return false;
+}
+
+/* The number of letters to add, remove or change. @name is shorter than a word's text. */
+static size_t distance(const char *word, const char *name)
+{
+	size_t row[sizeof(struct word)], length = strlen(name);
+
+	for (size_t j = 0; j <= length; j++)
+		row[j] = j;
+	for (; *word; word++) {
+		size_t diagonal = row[0]++;
+
+		for (size_t j = 1; j <= length; j++) {
+			size_t changed =
+				diagonal + (fault_lower(*word) != fault_lower(name[j - 1]));
+
+			diagonal = row[j];
+			row[j] = min(changed, min(row[j], row[j - 1]) + 1);
+		}
+	}
+	return row[length];
+}
+
+static const char *nearest(const char *word, const struct fault_name *names)
+{
+	const char *bare = fault_without_prefix(fault_without_prefix(word, "ibv_"), "wc_");
+	size_t least = min((strlen(bare) + 2) / 2, 4);
+	const char *found = NULL;
+
+	for (; names->name; names++) {
+		size_t apart = min(distance(bare, names->name),
+				   distance(bare, fault_without_prefix(names->name, "rdma_")));
+
+		if (apart < least) {
+			least = apart;
+			found = names->name;
+		}
+	}
+	return found;
+}
+
+bool scan_expected(struct scanner *scanner, const char *wanted, const struct fault_name *names)
+{
+	struct fault_mistake *mistake = scanner->mistake;
+	struct word word = scan_name(scanner);
+	const char *guess = names && word.length ? nearest(word.text, names) : NULL;
+	unsigned char byte = *scanner->at;
+
+	scan_refuse(scanner, scanner->at, "expected %s, but found ", wanted);
+	if (word.length)
+		add(mistake, "\"%.*s%s\"", LONGEST_QUOTE, word.text,
+		    word.length > LONGEST_QUOTE ? "..." : "");
+	else if (byte > ' ' && byte <= '~')
+		add(mistake, "\"%c\"", byte);
+	else if (byte)
+		add(mistake, "the byte 0x%02x", byte);
+	else
+		add(mistake, "the end");
+	if (guess)
+		add(mistake, " (did you mean %s?)", guess);
+	for (const struct fault_name *name = names; name && name->name; name++)
+		add(mistake, "%s%s", name == names ? "; the choices are " : ", ", name->name);
+	return false;
+}
+
+bool scan_add_choices(struct scanner *scanner, const char *choices)
+{
+	add(scanner->mistake, "; the choices are %s", choices);
+	return false;
+}
