@@ -9,6 +9,7 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/device.h"
 #include "libibverbs/discover.h"
+#include "libibverbs/layer/host.h"
 #include "libibverbs/ops.h"
 
 struct cmd_state *cmd_state_of(struct ibv_context *context)
@@ -69,24 +70,54 @@ void verbs_uninit_context(struct verbs_context *context)
 	errno = saved_errno;
 }
 
+static int close_context(struct ibv_context *context)
+{
+	struct ibv_device *device = context->device;
+
+	layers_detach(context);
+	call_free_context(context);
+	device_release(device);
+	return 0;
+}
+
+static int attach_backend(struct ibv_context *context)
+{
+	const struct verbena_backend *backend = private_of(context)->backend;
+	int err = context->async_fd < 0 ? cmd_alloc_async_fd(context) : 0;
+
+	return !err && backend->attach ? backend->attach(context) : err;
+}
+
 /* The steps after the provider's. A device without sysfs, such as one on VFIO, has no backend. */
 static struct ibv_context *finish_opening(struct verbs_context *vctx)
 {
-	const struct verbena_backend *backend = vctx->priv->backend;
 	struct ibv_context *context = &vctx->context;
-	int err = 0;
+	int err;
 
 	device_hold(context->device);
-	if (!verbs_device_of(context->device)->sysfs)
-		return context;
-	if (context->async_fd < 0)
-		err = cmd_alloc_async_fd(context);
-	if (!err && backend->attach)
-		err = backend->attach(context);
+	err = verbs_device_of(context->device)->sysfs ? attach_backend(context) : 0;
+	if (!err)
+		err = layers_attach(context);
 	if (err) {
-		ibv_close_device(context);
+		close_context(context);
 		return as_null(err);
 	}
+	return context;
+}
+
+static int begin_opening(struct verbena_call *call, struct ibv_device *device)
+{
+	int err = verbena_layers_load();
+
+	*call = (struct verbena_call)VERBENA_CALL(open_device, NULL, device);
+	return err ? err : verbena_call_begin(call);
+}
+
+static struct ibv_context *end_opening(struct verbena_call *call, struct ibv_context *context)
+{
+	call->context = context;
+	call->result = context;
+	verbena_call_end(call, context ? 0 : -errno);
 	return context;
 }
 
@@ -98,7 +129,7 @@ static int open_node(const struct verbs_sysfs_dev *sysfs)
 	return err ? err : backend->open(sysfs->sysfs_name, sysfs->sysfs_cdev);
 }
 
-struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
+static struct ibv_context *open_context(struct ibv_device *device, void *private_data)
 {
 	struct verbs_device *vdev = verbs_device_of(device);
 	struct verbs_context *vctx;
@@ -116,6 +147,14 @@ struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_d
 	return vctx ? finish_opening(vctx) : NULL;
 }
 
+struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_data)
+{
+	struct verbena_call call;
+	int err = begin_opening(&call, device);
+
+	return end_opening(&call, err ? as_null(err) : open_context(device, private_data));
+}
+
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
 	if (!device)
@@ -123,7 +162,7 @@ struct ibv_context *ibv_open_device(struct ibv_device *device)
 	return verbs_open_device(device, NULL);
 }
 
-static struct ibv_context *import_on(struct verbs_device *vdev, int cmd_fd)
+static struct ibv_context *import_context(struct verbs_device *vdev, int cmd_fd)
 {
 	struct verbs_context *vctx;
 	struct provider_call call;
@@ -137,6 +176,14 @@ static struct ibv_context *import_on(struct verbs_device *vdev, int cmd_fd)
 		return NULL;
 	vctx->priv->cmd.imported = true;
 	return finish_opening(vctx);
+}
+
+static struct ibv_context *import_on(struct verbs_device *vdev, int cmd_fd)
+{
+	struct verbena_call call;
+	int err = begin_opening(&call, &vdev->device);
+
+	return end_opening(&call, err ? as_null(err) : import_context(vdev, cmd_fd));
 }
 
 static struct ibv_context *import_among(struct ibv_device **list, int cmd_fd, dev_t number)
@@ -185,11 +232,9 @@ struct ibv_context *ibv_import_device(int cmd_fd)
 
 int ibv_close_device(struct ibv_context *context)
 {
-	struct ibv_device *device = context->device;
+	struct verbena_call call = VERBENA_CALL(close_device, context, context);
 
-	call_free_context(context);
-	device_release(device);
-	return 0;
+	return verbena_announce(&call, close_context(context));
 }
 
 int ibv_query_device(struct ibv_context *context, struct ibv_device_attr *device_attr)

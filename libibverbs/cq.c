@@ -6,22 +6,32 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/compat/abi.h"
 #include "libibverbs/context.h"
+#include "libibverbs/layer/host.h"
 #include "libibverbs/ops.h"
 
-struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+static int create_channel(struct ibv_context *context, void **result)
 {
 	struct ibv_comp_channel *channel = calloc(1, sizeof(*channel));
 	int err;
 
 	if (!channel)
-		return as_null(refuse(ENOMEM, "no memory for a completion channel"));
-	channel->context = context_of_either_version(context);
-	err = cmd_create_comp_channel(channel->context, &channel->fd);
-	if (err) {
+		return refuse(ENOMEM, "no memory for a completion channel");
+	channel->context = context;
+	err = cmd_create_comp_channel(context, &channel->fd);
+	if (err)
 		free(channel);
-		return as_null(err);
-	}
-	return channel;
+	else
+		*result = channel;
+	return err;
+}
+
+struct ibv_comp_channel *ibv_create_comp_channel(struct ibv_context *context)
+{
+	struct ibv_context *real = context_of_either_version(context);
+	struct verbena_call call = VERBENA_CALL(create_comp_channel, real, real);
+	int err = verbena_announce(&call, create_channel(real, &call.result));
+
+	return err ? as_null(err) : call.result;
 }
 
 /* Gives the new count. */
@@ -36,16 +46,23 @@ static int add_users(struct ibv_comp_channel *channel, int change)
 	return users;
 }
 
-int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+static int destroy_channel(struct ibv_comp_channel *channel)
 {
 	int users = add_users(channel, 0);
 
 	if (users)
-		return as_errno(refuse(EBUSY, "the completion channel is still used by %d CQ%s",
-				       users, users == 1 ? "" : "s"));
+		return refuse(EBUSY, "the completion channel is still used by %d CQ%s", users,
+			      users == 1 ? "" : "s");
 	private_of(channel->context)->backend->close(channel->fd);
 	free(channel);
 	return 0;
+}
+
+int ibv_destroy_comp_channel(struct ibv_comp_channel *channel)
+{
+	struct verbena_call call = VERBENA_CALL(destroy_comp_channel, channel->context, channel);
+
+	return as_errno(verbena_announce(&call, destroy_channel(channel)));
 }
 
 void verbs_init_cq(struct ibv_cq *cq, struct ibv_context *context, struct ibv_comp_channel *channel,
@@ -101,7 +118,7 @@ int ibv_destroy_cq(struct ibv_cq *cq)
 	return error;
 }
 
-int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+static int get_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
 {
 	struct ib_uverbs_comp_event_desc event;
 	int err = context_read_event(channel->context, channel->fd, &event, sizeof(event));
@@ -114,10 +131,53 @@ int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 	return 0;
 }
 
-void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+static void ack_events(struct ibv_cq *cq, unsigned int nevents)
 {
 	pthread_mutex_lock(&cq->mutex);
 	cq->comp_events_completed += nevents;
 	pthread_cond_signal(&cq->cond);
 	pthread_mutex_unlock(&cq->mutex);
+}
+
+static int get_event_announced(struct ibv_comp_channel *channel, struct ibv_cq **cq,
+			       void **cq_context)
+{
+	struct verbena_call call = VERBENA_CALL(get_cq_event, channel->context, channel);
+	int err = verbena_call_begin(&call);
+
+	if (!err && get_event(channel, cq, cq_context))
+		err = -errno;
+	if (!err)
+		call.result = *cq;
+	return as_minus_one(verbena_call_end(&call, err));
+}
+
+static void ack_events_announced(struct ibv_cq *cq, unsigned int nevents)
+{
+	struct verbena_call call = VERBENA_CALL(ack_cq_events, cq->context, cq);
+
+	call.detail = &nevents;
+	verbena_call_begin(&call);
+	ack_events(cq, nevents);
+	verbena_call_end(&call, 0);
+}
+
+/* These run for each message, so they do not ask whether there are layers. */
+static __typeof__(get_event) *chosen_get = get_event;
+static __typeof__(ack_events) *chosen_ack = ack_events;
+
+void announce_cq_events(void)
+{
+	chosen_get = get_event_announced;
+	chosen_ack = ack_events_announced;
+}
+
+int ibv_get_cq_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void **cq_context)
+{
+	return chosen_get(channel, cq, cq_context);
+}
+
+void ibv_ack_cq_events(struct ibv_cq *cq, unsigned int nevents)
+{
+	chosen_ack(cq, nevents);
 }

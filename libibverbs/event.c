@@ -3,6 +3,7 @@
 #include "libibverbs/event.h"
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/layer/host.h"
 #include "libibverbs/ops.h"
 
 enum event_subject event_subject_of(enum ibv_event_type type)
@@ -29,13 +30,20 @@ enum event_subject event_subject_of(enum ibv_event_type type)
 	}
 }
 
-int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+static int read_raw(struct ibv_context *context, struct ib_uverbs_async_event_desc *raw)
+{
+	if (private_of(context)->layers.injected)
+		return injected_events_read(context, raw);
+	return context_read_event(context, context->async_fd, raw, sizeof(*raw));
+}
+
+static int get_event(struct ibv_context *context, struct ibv_async_event *event)
 {
 	struct ib_uverbs_async_event_desc raw;
-	int err = context_read_event(context, context->async_fd, &raw, sizeof(raw));
+	int err = read_raw(context, &raw);
 
 	if (err)
-		return as_minus_one(err);
+		return err;
 	event->event_type = raw.event_type;
 	switch (event_subject_of(event->event_type)) {
 	case EVENT_OF_CQ:
@@ -58,6 +66,14 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *eve
 	return 0;
 }
 
+int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
+{
+	struct verbena_call call = VERBENA_CALL(get_async_event, context, context);
+
+	call.result = event;
+	return as_minus_one(verbena_announce(&call, get_event(context, event)));
+}
+
 /* Wakes a destroy call that waits for the count. */
 static void count_event(pthread_mutex_t *mutex, pthread_cond_t *cond, uint32_t *completed)
 {
@@ -67,7 +83,7 @@ static void count_event(pthread_mutex_t *mutex, pthread_cond_t *cond, uint32_t *
 	pthread_mutex_unlock(mutex);
 }
 
-void ibv_ack_async_event(struct ibv_async_event *event)
+static void ack_event(struct ibv_async_event *event)
 {
 	__typeof__(event->element) of = event->element;
 
@@ -87,4 +103,13 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 	case EVENT_OF_PORT:
 		break;
 	}
+}
+
+void ibv_ack_async_event(struct ibv_async_event *event)
+{
+	struct verbena_call call = VERBENA_CALL(ack_async_event, NULL, event);
+
+	verbena_call_begin(&call);
+	ack_event(event);
+	verbena_call_end(&call, 0);
 }

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "libibverbs/layer/call.h"
 #include "librdmacm/id.h"
 
 /* Besides a negative errno, what finishing an event can give. */
@@ -202,7 +203,7 @@ static int next_event_to_deliver(struct rdma_event_channel *channel, struct cm_e
 	return result;
 }
 
-int cm_get_event(struct rdma_event_channel *channel, struct rdma_cm_event **result)
+static int get_event(struct rdma_event_channel *channel, void **result)
 {
 	/* Before the read, which cannot be undone. */
 	struct cm_event *event = malloc(sizeof(*event));
@@ -217,6 +218,16 @@ int cm_get_event(struct rdma_event_channel *channel, struct rdma_cm_event **resu
 	}
 	*result = &event->rdma;
 	return 0;
+}
+
+int cm_get_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
+{
+	struct verbena_call call = VERBENA_CALL(rdma_get_cm_event, NULL, channel);
+	int err = verbena_announce(&call, get_event(channel, &call.result));
+
+	if (!err)
+		*event = call.result;
+	return err;
 }
 
 int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event **event)
@@ -237,9 +248,13 @@ int rdma_get_cm_event(struct rdma_event_channel *channel, struct rdma_cm_event *
 
 int rdma_ack_cm_event(struct rdma_cm_event *event)
 {
+	struct verbena_call call = VERBENA_CALL(rdma_ack_cm_event, NULL, event);
+
 	if (!event)
 		return as_minus_one(refuse(EINVAL, "event is NULL"));
+	verbena_call_begin(&call);
 	cm_settle_event(cm_event_of(event));
+	verbena_call_end(&call, 0);
 	free(cm_event_of(event));
 	return 0;
 }

@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 
+#include "libibverbs/layer/call.h"
 #include "util/cancel.h"
 
 void cm_lock(struct cm_id *id)
@@ -18,19 +19,12 @@ void cm_unlock(struct cm_id *id)
 	unlock_uncancellable(&id->mutex, id->cancel_state);
 }
 
-static void unlock_mutex(void *mutex)
-{
-	pthread_mutex_unlock(mutex);
-}
-
-/* The counts wrap. After a migration, later events may be acknowledged before the wait begins. */
+/* After a migration, later events may be acknowledged before the wait begins. */
 void cm_wait_for_acks(struct cm_id *id, const uint32_t *acknowledged, uint32_t reported)
 {
-	pthread_mutex_lock(&id->mutex);
-	pthread_cleanup_push(unlock_mutex, &id->mutex);
-	while ((int32_t)(reported - *acknowledged) > 0)
-		pthread_cond_wait(&id->acknowledgement, &id->mutex);
-	pthread_cleanup_pop(true);
+	struct verbena_ack_wait wait = { &id->mutex, &id->acknowledgement, acknowledged, reported };
+
+	verbena_await_acks(&wait);
 }
 
 int cm_require_device(const struct cm_id *id)
@@ -100,9 +94,8 @@ static int create_in_backend(struct cm_id *id)
 	return err;
 }
 
-/* A @qp_type of 0 is the usual one for the port space. */
-int cm_create_id(struct rdma_event_channel *channel, void *context, enum rdma_port_space ps,
-		 enum ibv_qp_type qp_type, struct cm_id **result)
+static int create_id(struct rdma_event_channel *channel, void *context, enum rdma_port_space ps,
+		     enum ibv_qp_type qp_type, void **result)
 {
 	struct rdma_event_channel *own = NULL;
 	struct cm_id *id;
@@ -128,8 +121,23 @@ int cm_create_id(struct rdma_event_channel *channel, void *context, enum rdma_po
 		free_id(id);
 		return err;
 	}
-	*result = id;
+	*result = &id->rdma;
 	return 0;
+}
+
+/* A @qp_type of 0 is the usual one for the port space. */
+int cm_create_id(struct rdma_event_channel *channel, void *context, enum rdma_port_space ps,
+		 enum ibv_qp_type qp_type, struct cm_id **id)
+{
+	struct verbena_call call = VERBENA_CALL(rdma_create_id, NULL, channel);
+	int err = verbena_layers_load();
+
+	if (!err)
+		err = verbena_announce(&call,
+				       create_id(channel, context, ps, qp_type, &call.result));
+	if (!err)
+		*id = cm_id_of(call.result);
+	return err;
 }
 
 int rdma_create_id(struct rdma_event_channel *channel, struct rdma_cm_id **id, void *context,
@@ -158,7 +166,7 @@ static int destroy_in_backend(struct rdma_event_channel *channel, uint32_t handl
 	return err;
 }
 
-int cm_destroy_id(struct cm_id *id)
+static int destroy_id(struct cm_id *id)
 {
 	uint32_t reported = 0;
 
@@ -174,6 +182,13 @@ int cm_destroy_id(struct cm_id *id)
 	cm_wait_for_acks(id, &id->acknowledged, reported);
 	free_id(id);
 	return 0;
+}
+
+int cm_destroy_id(struct cm_id *id)
+{
+	struct verbena_call call = VERBENA_CALL(rdma_destroy_id, id->rdma.verbs, &id->rdma);
+
+	return verbena_announce(&call, destroy_id(id));
 }
 
 int rdma_destroy_id(struct rdma_cm_id *id)
@@ -230,7 +245,9 @@ static int migrate(struct cm_id *id, struct rdma_event_channel *channel)
 
 int rdma_migrate_id(struct rdma_cm_id *id, struct rdma_event_channel *channel)
 {
-	return as_minus_one(migrate(cm_id_of(id), channel));
+	struct verbena_call call = VERBENA_CALL(rdma_migrate_id, id->verbs, id);
+
+	return as_minus_one(verbena_announce(&call, migrate(cm_id_of(id), channel)));
 }
 
 /*
