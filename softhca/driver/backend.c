@@ -130,6 +130,11 @@ static bool soft_copies_on_fork(void)
 	return true;
 }
 
+static bool soft_is_extended(void)
+{
+	return process_settings()->extended;
+}
+
 __attribute__((visibility("default"))) const struct verbena_backend verbena_backend_1 = {
 	.sysfs_root = soft_sysfs_root,
 	.open = soft_open,
@@ -139,4 +144,5 @@ __attribute__((visibility("default"))) const struct verbena_backend verbena_back
 	.read_event = soft_read_event,
 	.attach = soft_attach,
 	.copies_on_fork = soft_copies_on_fork,
+	.is_extended = soft_is_extended,
 };

@@ -7,28 +7,36 @@
 
 #include "softhca/driver/context.h"
 
-/*
- * All four point to aligned copies that are padded with zeros, so a handler can use its whole
- * structs. The sizes say how much of each reply the caller will get.
- */
 struct command {
+	const struct rule *rule;
+
+	/* Aligned copies that are padded with zeros, so a handler can use its whole structs. */
 	const void *request;
 	const void *driver_request;
 	void *reply;
 	void *driver_reply;
+	/* How much the caller has sent, and will get. */
+	size_t driver_request_size;
 	size_t reply_size;
 	size_t driver_reply_size;
+
+	void *subject;	      /* the object that the rule names, with its user_handle checked */
+	uint64_t user_handle; /* the one at the request's end, or 0 */
+	bool allocates;	      /* the driver is to provide the queue's memory */
 };
 
 /* Under the engine's lock. A command that fails has changed nothing. */
 int command_run(struct context *context, const void *bytes, size_t length);
+/* Done before the handler is called, unless the rule says may_lack_queue. */
+int command_check_driver_parts(const struct command *command);
 
 typedef int command_handler(struct context *context, struct command *command);
 
 command_handler command_get_context;
+command_handler command_destroy; /* for an object with no events */
 command_handler command_query_device, command_query_device_ex, command_query_port;
-command_handler command_alloc_pd, command_dealloc_pd;
-command_handler command_reg_mr, command_dereg_mr;
+command_handler command_alloc_pd;
+command_handler command_reg_mr;
 command_handler command_create_comp_channel;
 command_handler command_create_cq, command_create_cq_ex, command_destroy_cq;
 command_handler command_create_qp, command_create_qp_ex, command_destroy_qp;

@@ -14,10 +14,10 @@
 #define REGISTER_PAGES 4
 #define BLUEFLAME_REGISTER_SIZE 512
 
-int object_create(struct context *context, const struct object_kind *kind, size_t size,
+int object_create(struct context *context, const struct object_kind *kind, uint64_t user_handle,
 		  void *created)
 {
-	struct object *object = calloc(1, size);
+	struct object *object = calloc(1, kind->size);
 	int handle;
 
 	if (!object)
@@ -28,6 +28,7 @@ int object_create(struct context *context, const struct object_kind *kind, size_
 		return handle;
 	}
 	object->kind = kind;
+	object->user_handle = user_handle;
 	object->handle = handle;
 	list_append(&context->objects, &object->node);
 	memcpy(created, &object, sizeof(void *));
@@ -55,18 +56,24 @@ int object_find(struct context *context, const struct object_kind *kind, uint32_
 	return 0;
 }
 
-int object_check_unused(const struct object *object, const char *users)
-{
-	if (object->users)
-		return refuse(EBUSY, "the %s is still used by %u %s", object->kind->name,
-			      object->users, users);
-	return 0;
-}
-
-void object_destroy(struct context *context, struct object *object)
+static void destroy(struct context *context, struct object *object)
 {
 	object->kind->destroy(context, object);
 	object_free(context, object);
+}
+
+int object_destroy(struct context *context, struct object *object)
+{
+	if (object->users)
+		return refuse(EBUSY, "the %s is still used by %u %s", object->kind->name,
+			      object->users, object->kind->users);
+	destroy(context, object);
+	return 0;
+}
+
+int command_destroy(struct context *context, struct command *command)
+{
+	return object_destroy(context, command->subject);
 }
 
 int command_get_context(struct context *context, struct command *command)
@@ -81,11 +88,11 @@ int command_get_context(struct context *context, struct command *command)
 	reply->async_fd = context->async_events->beacon.file.fd;
 	reply->num_comp_vectors = COMPLETION_VECTORS;
 	*driver_reply = (struct mlx4_ib_alloc_ucontext_resp){
-		.dev_caps = context->cqe_size > 32 ? MLX4_USER_DEV_CAP_LARGE_CQE : 0,
+		.dev_caps = context->settings->cqe_size > 32 ? MLX4_USER_DEV_CAP_LARGE_CQE : 0,
 		.qp_tab_size = TABLE_QP_SIZE,
 		.bf_reg_size = BLUEFLAME_REGISTER_SIZE,
 		.bf_regs_per_page = getpagesize() / BLUEFLAME_REGISTER_SIZE,
-		.cqe_size = context->cqe_size,
+		.cqe_size = context->settings->cqe_size,
 	};
 	return 0;
 }
@@ -107,7 +114,7 @@ static void close_context(struct file *file)
 	struct context *context = context_of_file(file);
 
 	while (!list_empty(&context->objects))
-		object_destroy(context, container_of(context->objects.prev, struct object, node));
+		destroy(context, container_of(context->objects.prev, struct object, node));
 	if (context->async_events)
 		file_put(&context->async_events->beacon.file);
 	context->async_events = NULL;
@@ -117,6 +124,7 @@ static void free_context(struct file *file)
 {
 	struct context *context = context_of_file(file);
 
+	heap_destroy(&context->heap);
 	sparse_free(&context->handles);
 	free(context);
 }
@@ -132,19 +140,18 @@ struct context *context_of_file(struct file *file)
 	return file->kind == &context_kind ? container_of(file, struct context, file) : NULL;
 }
 
-/* Plain memory, so that the provider's mmaps of the registers work as they are. */
-static int make_registers(void)
+/* Plain memory, so that the provider's mmaps of registers and queues work as they are. */
+static int make_memory(struct context *context)
 {
 	int fd = memfd_create("verbena-uar", MFD_CLOEXEC);
 	int err;
 
 	if (fd < 0)
 		return refuse(errno, "cannot make a command descriptor: %m");
-	if (!ftruncate(fd, (off_t)REGISTER_PAGES * getpagesize()))
-		return fd;
-	err = refuse(errno, "cannot size the device's registers: %m");
-	close(fd);
-	return err;
+	err = heap_init(&context->heap, fd, (size_t)REGISTER_PAGES * getpagesize());
+	if (err)
+		close(fd);
+	return err ? err : fd;
 }
 
 int context_open(unsigned int device, const struct settings *settings)
@@ -155,9 +162,9 @@ int context_open(unsigned int device, const struct settings *settings)
 	if (!context)
 		return refuse(ENOMEM, "no memory for a context");
 	context->device = device;
-	context->cqe_size = settings->cqe_size;
+	context->settings = settings;
 	list_init(&context->objects);
-	fd = make_registers();
+	fd = make_memory(context);
 	err = fd < 0 ? fd : file_install(&context->file, &context_kind, fd);
 	if (!err)
 		return fd;

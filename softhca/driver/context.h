@@ -5,18 +5,22 @@
 
 #include "libibverbs/layer.h"
 #include "softhca/driver/events.h"
+#include "softhca/driver/heap.h"
 
 struct context;
 struct object;
 
 struct object_kind {
 	const char *name;
+	size_t size; /* of the struct that begins with the struct object */
 	void (*destroy)(struct context *context, struct object *object);
+	const char *users; /* what they can be */
 };
 
 struct object {
 	const struct object_kind *kind;
 	struct list_node node;
+	uint64_t user_handle;
 	uint32_t handle;
 	uint32_t users; /* other objects */
 };
@@ -25,7 +29,8 @@ struct context {
 	struct file file;
 	struct verbena_layer layer;
 	unsigned int device;
-	unsigned int cqe_size;
+	const struct settings *settings;
+	struct heap heap;
 	struct event_queue *async_events; /* from GET_CONTEXT on */
 	uint32_t cq_count;
 
@@ -39,16 +44,15 @@ int context_open(unsigned int device, const struct settings *settings);
 /* NULL if the file is of another kind. */
 struct context *context_of_file(struct file *file);
 
-/* A zeroed object of @size bytes that begins with a struct object, and has a handle. */
-int object_create(struct context *context, const struct object_kind *kind, size_t size,
+/* @object receives a pointer to the kind's struct, which is zeroed but has a handle. */
+int object_create(struct context *context, const struct object_kind *kind, uint64_t user_handle,
 		  void *object);
 /* Undoes object_create(). */
 void object_free(struct context *context, struct object *object);
 /* @object receives a pointer to the struct that begins with the struct object. */
 int object_find(struct context *context, const struct object_kind *kind, uint32_t handle,
 		void *object);
-/* Gives -EBUSY, with @users in the reason, while other objects use it. */
-int object_check_unused(const struct object *object, const char *users);
-void object_destroy(struct context *context, struct object *object);
+/* Gives -EBUSY while other objects use it. */
+int object_destroy(struct context *context, struct object *object);
 
 #endif

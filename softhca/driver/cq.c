@@ -4,8 +4,9 @@
 
 #include "softhca/driver/command.h"
 #include "softhca/driver/identity.h"
-#include "softhca/driver/mapping.h"
 #include "softhca/driver/objects.h"
+
+enum { CONSUMER_RECORD, ARM_RECORD, CQ_RECORDS };
 
 static void destroy_cq(struct context *context, struct object *object)
 {
@@ -15,10 +16,11 @@ static void destroy_cq(struct context *context, struct object *object)
 	events_withdraw(&cq->errors);
 	if (cq->completions.queue)
 		file_put(&cq->completions.queue->beacon.file);
+	queue_memory_release(&context->heap, &cq->memory);
 	context->cq_count--;
 }
 
-const struct object_kind cq_kind = { "CQ", destroy_cq };
+const struct object_kind cq_kind = { "CQ", sizeof(struct cq_object), destroy_cq, "send or receive queues" };
 
 static void notify(struct cq *cq)
 {
@@ -63,46 +65,82 @@ static int check_request(const struct context *context,
 	return 0;
 }
 
-static int create_cq(struct context *context, const struct ib_uverbs_ex_create_cq *request,
-		     struct command *command)
+static int place_ring(struct context *context, const struct command *command, uint32_t count,
+		      struct queue_memory *memory)
 {
-	const struct mlx4_ib_create_cq *memory = command->driver_request;
-	struct ib_uverbs_create_cq_resp *reply = command->reply;
-	uint64_t count = pow2_up((uint64_t)request->cqe + 1);
-	struct cq_object *cq;
-	int err = check_request(context, request);
+	const struct mlx4_ib_create_cq *given = command->driver_request;
+	size_t size = (size_t)count * context->settings->cqe_size;
 
-	if (!err)
-		err = mapping_check_queue(memory->buf_addr, count * context->cqe_size,
-					  memory->db_addr, sizeof(struct cq_record));
-	if (!err)
-		err = object_create(context, &cq_kind, sizeof(*cq), &cq);
+	if (command->allocates)
+		return queue_memory_allocate(&context->heap, memory, size, CQ_RECORDS);
+	return queue_memory_adopt(memory, given->buf_addr, size, given->db_addr, CQ_RECORDS);
+}
+
+static int set_up(struct context *context, const struct ib_uverbs_ex_create_cq *request,
+		  const struct command *command, struct cq_object *cq)
+{
+	uint32_t count = pow2_up(request->cqe + 1);
+	struct event_queue *channel = NULL;
+	int err = place_ring(context, command, count, &cq->memory);
+
+	if (!err && request->comp_channel >= 0)
+		err = completion_channel_get(request->comp_channel, &channel);
 	if (err)
 		return err;
-	if (request->comp_channel >= 0)
-		err = completion_channel_get(request->comp_channel, &cq->completions.queue);
-	if (err) {
-		object_free(context, &cq->object);
-		return err;
-	}
-	cq->completions.user_handle = request->user_handle;
-	cq->errors = (struct event_source){ .queue = context->async_events,
-					    .user_handle = request->user_handle };
+	event_source_init(&cq->completions, channel, request->user_handle);
+	event_source_init(&cq->errors, context->async_events, request->user_handle);
 	cq->cq = (struct cq){
 		.engine = context->file.engine,
-		.ring = u64_to_ptr(memory->buf_addr),
-		.record = u64_to_ptr(memory->db_addr),
+		.ring = cq->memory.buffer.start,
+		.consumed = cq->memory.records[CONSUMER_RECORD].start,
+		.arm = cq->memory.records[ARM_RECORD].start,
 		.count = count,
-		.entry_size = context->cqe_size,
+		.entry_size = context->settings->cqe_size,
 		.notify = notify,
 		.overran = report_overrun,
 	};
 	cq_init(&cq->cq);
-	context->cq_count++;
-	reply->cq_handle = cq->object.handle;
-	reply->cqe = count - 1;
+	return 0;
+}
+
+static void describe_cq(const struct cq_object *cq, struct command *command)
+{
 	/* The number only selects the CQ in this context's own doorbell. */
-	((struct mlx4_ib_create_cq_resp *)command->driver_reply)->cqn = cq->object.handle + 1;
+	uint32_t number = cq->object.handle + 1;
+
+	*(struct ib_uverbs_create_cq_resp *)command->reply =
+		(struct ib_uverbs_create_cq_resp){ cq->object.handle, cq->cq.count - 1 };
+	if (!command->allocates) {
+		((struct mlx4_ib_create_cq_resp *)command->driver_reply)->cqn = number;
+		return;
+	}
+	*(struct extended_create_cq_resp *)command->driver_reply = (struct extended_create_cq_resp){
+		.buffer = block_as_buffer(&cq->memory.buffer),
+		.cqn = number,
+		.count = cq->cq.count,
+		.consumer_index = block_as_record(&cq->memory.records[CONSUMER_RECORD]),
+		.arm = block_as_record(&cq->memory.records[ARM_RECORD]),
+	};
+}
+
+static int create_cq(struct context *context, const struct ib_uverbs_ex_create_cq *request,
+		     struct command *command)
+{
+	struct cq_object *cq;
+	int err = check_request(context, request);
+
+	if (!err)
+		err = object_create(context, &cq_kind, request->user_handle, &cq);
+	if (err)
+		return err;
+	err = set_up(context, request, command, cq);
+	if (err) {
+		queue_memory_release(&context->heap, &cq->memory);
+		object_free(context, &cq->object);
+		return err;
+	}
+	context->cq_count++;
+	describe_cq(cq, command);
 	return 0;
 }
 
@@ -129,17 +167,10 @@ int command_create_cq_ex(struct context *context, struct command *command)
 
 int command_destroy_cq(struct context *context, struct command *command)
 {
-	const struct ib_uverbs_destroy_cq *request = command->request;
 	struct ib_uverbs_destroy_cq_resp *reply = command->reply;
-	struct cq_object *cq;
-	int err = object_find(context, &cq_kind, request->cq_handle, &cq);
+	struct cq_object *cq = command->subject;
 
-	if (!err)
-		err = object_check_unused(&cq->object, "send or receive queues of QPs");
-	if (err)
-		return err;
 	reply->comp_events_reported = cq->completions.reported;
 	reply->async_events_reported = cq->errors.reported;
-	object_destroy(context, &cq->object);
-	return 0;
+	return object_destroy(context, &cq->object);
 }

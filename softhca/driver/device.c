@@ -13,12 +13,12 @@
 #define PHYSICAL_LINK_UP 5
 #define EIGHT_DATA_LANES 4
 
-static struct ib_uverbs_query_device_resp describe_device(unsigned int device)
+static struct ib_uverbs_query_device_resp describe_device(const struct context *context)
 {
 	return (struct ib_uverbs_query_device_resp){
 		.fw_ver = (uint64_t)FIRMWARE_MAJOR << 32 | FIRMWARE_MINOR << 16 | FIRMWARE_BUILD,
-		.node_guid = htobe64(node_guid(device)),
-		.sys_image_guid = htobe64(node_guid(device)),
+		.node_guid = htobe64(node_guid(context->device)),
+		.sys_image_guid = htobe64(node_guid(context->device)),
 		.max_mr_size = UINT64_MAX,
 		.page_size_cap = ~(uint64_t)(getpagesize() - 1),
 		.vendor_id = VENDOR_OUI,
@@ -40,7 +40,8 @@ static struct ib_uverbs_query_device_resp describe_device(unsigned int device)
 		.atomic_cap = IBV_ATOMIC_HCA,
 		.max_ah = INT_MAX,
 		.max_srq = TABLE_SRQ_SIZE - TABLE_RESERVED,
-		.max_srq_wr = MAX_QUEUE_ENTRIES - 1,
+		/* In the extended dialect it is the provider that takes the spare slot off. */
+.max_srq_wr = context->settings->extended ? MAX_QUEUE_ENTRIES : MAX_QUEUE_ENTRIES - 1,
 		.max_srq_sge = MAX_SRQ_SGE,
 		.max_pkeys = PORT_PKEYS,
 		.local_ca_ack_delay = 15,
@@ -50,7 +51,7 @@ static struct ib_uverbs_query_device_resp describe_device(unsigned int device)
 
 int command_query_device(struct context *context, struct command *command)
 {
-	*(struct ib_uverbs_query_device_resp *)command->reply = describe_device(context->device);
+	*(struct ib_uverbs_query_device_resp *)command->reply = describe_device(context);
 	return 0;
 }
 
@@ -63,7 +64,7 @@ int command_query_device_ex(struct context *context, struct command *command)
 	if (request->comp_mask || request->reserved)
 		return refuse(EINVAL, "comp_mask is %#x; no bit of it is defined",
 			      request->comp_mask);
-	reply->base = describe_device(context->device);
+	reply->base = describe_device(context);
 	reply->device_cap_flags_ex = reply->base.device_cap_flags;
 	reply->response_length = min(command->reply_size, sizeof(*reply));
 	driver_reply->response_length = min(command->driver_reply_size, sizeof(*driver_reply));

@@ -7,6 +7,7 @@
 
 struct event {
 	struct list_node node;
+	struct list_node sibling; /* among its source's */
 	struct event_source *source;
 	uint32_t type;
 };
@@ -14,6 +15,12 @@ struct event {
 static struct event_queue *queue_of(struct file *file)
 {
 	return container_of(file, struct event_queue, beacon.file);
+}
+
+void event_source_init(struct event_source *source, struct event_queue *queue, uint64_t user_handle)
+{
+	*source = (struct event_source){ .queue = queue, .user_handle = user_handle };
+	list_init(&source->queued);
 }
 
 void event_raise(struct event_source *source, uint32_t type)
@@ -29,14 +36,14 @@ void event_raise(struct event_source *source, uint32_t type)
 		return;
 	event->source = source;
 	event->type = type;
-	source->queued++;
+	list_append(&source->queued, &event->sibling);
 	list_append(&queue->events, &event->node);
 	beacon_raise(&queue->beacon);
 }
 
 static void remove_event(struct event_queue *queue, struct event *event)
 {
-	event->source->queued--;
+	list_remove(&event->sibling);
 	list_remove(&event->node);
 	free(event);
 	beacon_lower(&queue->beacon);
@@ -44,10 +51,8 @@ static void remove_event(struct event_queue *queue, struct event *event)
 
 void events_withdraw(struct event_source *source)
 {
-	if (source->queued)
-		list_for_each_safe(struct event, event, &source->queue->events, node)
-			if (event->source == source)
-				remove_event(source->queue, event);
+	list_for_each_safe(struct event, event, &source->queued, sibling)
+		remove_event(source->queue, event);
 }
 
 static int read_event(struct file *file, void *buffer, size_t length)

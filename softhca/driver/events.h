@@ -21,7 +21,7 @@ struct event_queue {
 struct event_source {
 	struct event_queue *queue; /* may be NULL */
 	uint64_t user_handle;
-	uint32_t queued;
+	struct list_node queued;
 	uint32_t reported; /* the library waits until this many are acknowledged */
 };
 
@@ -29,6 +29,8 @@ struct event_source {
 int event_queue_create(enum event_kind kind, struct event_queue **queue);
 /* Takes a reference. */
 int completion_channel_get(int fd, struct event_queue **queue);
+void event_source_init(struct event_source *source, struct event_queue *queue,
+ uint64_t user_handle);
 void event_raise(struct event_source *source, uint32_t type);
 /* Takes back what has not been read. */
 void events_withdraw(struct event_source *source);

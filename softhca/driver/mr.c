@@ -24,7 +24,7 @@ static void destroy_mr(struct context *context, struct object *object)
 	mr->pd->object.users--;
 }
 
-static const struct object_kind mr_kind = { "memory region", destroy_mr };
+const struct object_kind mr_kind = { "memory region", sizeof(struct mr_object), destroy_mr, "memory windows" };
 
 static int check_access(uint32_t access)
 {
@@ -67,7 +67,7 @@ int command_reg_mr(struct context *context, struct command *command)
 	if (!err)
 		err = check_range(request);
 	if (!err)
-		err = object_create(context, &mr_kind, sizeof(*mr), &mr);
+		err = object_create(context, &mr_kind, command->user_handle, &mr);
 	if (err)
 		return err;
 	mr->key.region = (struct region){ pd->number, request->access_flags, request->hca_va,
@@ -84,13 +84,3 @@ int command_reg_mr(struct context *context, struct command *command)
 	return 0;
 }
 
-int command_dereg_mr(struct context *context, struct command *command)
-{
-	const struct ib_uverbs_dereg_mr *request = command->request;
-	struct mr_object *mr;
-	int err = object_find(context, &mr_kind, request->mr_handle, &mr);
-
-	if (!err)
-		object_destroy(context, &mr->object);
-	return err;
-}

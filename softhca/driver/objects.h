@@ -4,6 +4,7 @@
 #define SOFTHCA_DRIVER_OBJECTS_H
 
 #include "softhca/driver/context.h"
+#include "softhca/driver/queue_memory.h"
 #include "softhca/engine/qp.h"
 
 struct pd_object {
@@ -14,6 +15,7 @@ struct pd_object {
 struct cq_object {
 	struct object object;
 	struct cq cq;
+	struct queue_memory memory;
 	struct event_source completions;
 	struct event_source errors;
 
@@ -25,15 +27,18 @@ struct cq_object {
 struct srq_object {
 	struct object object;
 	struct receive_queue queue;
+	struct queue_memory memory;
 	struct pd_object *pd;
 	struct event_source events;
 	uint32_t number;
+	uint32_t max_wr;
 	uint32_t max_sge;
 };
 
 struct qp_object {
 	struct object object;
 	struct qp qp;
+	struct queue_memory memory;
 	struct pd_object *pd;
 	struct cq_object *send_cq;
 	struct cq_object *receive_cq;
@@ -43,6 +48,6 @@ struct qp_object {
 	bool signal_all;
 };
 
-extern const struct object_kind pd_kind, cq_kind, srq_kind, qp_kind;
+extern const struct object_kind pd_kind, mr_kind, cq_kind, srq_kind, qp_kind;
 
 #endif

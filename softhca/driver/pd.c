@@ -11,12 +11,12 @@ static void destroy_pd(struct context *context, struct object *object)
 	table_free(context->file.engine->fabric, TABLE_PD, ((struct pd_object *)object)->number);
 }
 
-const struct object_kind pd_kind = { "PD", destroy_pd };
+const struct object_kind pd_kind = { "PD", sizeof(struct pd_object), destroy_pd, "memory regions, QPs or SRQs" };
 
 int command_alloc_pd(struct context *context, struct command *command)
 {
 	struct pd_object *pd;
-	int err = object_create(context, &pd_kind, sizeof(*pd), &pd);
+	int err = object_create(context, &pd_kind, command->user_handle, &pd);
 
 	if (err)
 		return err;
@@ -30,15 +30,3 @@ int command_alloc_pd(struct context *context, struct command *command)
 	return 0;
 }
 
-int command_dealloc_pd(struct context *context, struct command *command)
-{
-	const struct ib_uverbs_dealloc_pd *request = command->request;
-	struct pd_object *pd;
-	int err = object_find(context, &pd_kind, request->pd_handle, &pd);
-
-	if (!err)
-		err = object_check_unused(&pd->object, "memory regions, QPs or SRQs");
-	if (!err)
-		object_destroy(context, &pd->object);
-	return err;
-}

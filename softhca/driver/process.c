@@ -82,6 +82,11 @@ int process_prepare(const struct settings **settings, const char **sysfs_root)
 	return err;
 }
 
+const struct settings *process_settings(void)
+{
+	return &process.settings;
+}
+
 static void drop_engine(void)
 {
 	if (--process.engine_users)

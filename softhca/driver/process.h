@@ -30,6 +30,8 @@ struct file {
 
 /* Attaches to the fabric on first use. The results never change afterwards. */
 int process_prepare(const struct settings **settings, const char **sysfs_root);
+/* After process_prepare() has succeeded. */
+const struct settings *process_settings(void);
 
 /* Makes @fd stand for @file. On failure it closes @fd. */
 int file_install(struct file *file, const struct file_kind *kind, int fd);

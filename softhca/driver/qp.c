@@ -3,12 +3,8 @@
 #include <rdma/mlx4-abi.h>
 
 #include "softhca/driver/command.h"
-#include "softhca/driver/identity.h"
-#include "softhca/driver/mapping.h"
 #include "softhca/driver/objects.h"
-
-#define MIN_SEND_STRIDE_SHIFT 6
-#define MAX_SEND_STRIDE_SHIFT 10
+#include "softhca/driver/qp_shape.h"
 
 static void count_uses(struct qp_object *qp, int change)
 {
@@ -25,10 +21,11 @@ static void destroy_qp(struct context *context, struct object *object)
 
 	qp_destroy(&qp->qp);
 	events_withdraw(&qp->events);
+	queue_memory_release(&context->heap, &qp->memory);
 	count_uses(qp, -1);
 }
 
-const struct object_kind qp_kind = { "QP", destroy_qp };
+const struct object_kind qp_kind = { "QP", sizeof(struct qp_object), destroy_qp, "multicast groups" };
 
 static void report_event(struct qp *qp, enum ibv_event_type event)
 {
@@ -60,34 +57,6 @@ static int check_type(const struct ib_uverbs_ex_create_qp *request,
 	return 0;
 }
 
-static int check_sizes(const struct ib_uverbs_ex_create_qp *request,
-		       const struct mlx4_ib_create_qp *memory)
-{
-	if (request->max_recv_wr > MAX_QP_WR)
-		return refuse(EINVAL, "max_recv_wr is %u; this device allows %d",
-			      request->max_recv_wr, MAX_QP_WR);
-	if (request->max_recv_sge > MAX_SGE)
-		return refuse(EINVAL, "max_recv_sge is %u; this device allows %d",
-			      request->max_recv_sge, MAX_SGE);
-	if (request->is_srq ? request->max_recv_wr :
-			      !request->max_recv_wr || !request->max_recv_sge)
-		return refuse(EINVAL, "max_recv_wr is %u and max_recv_sge %u, for a QP %s an SRQ",
-			      request->max_recv_wr, request->max_recv_sge,
-			      request->is_srq ? "with" : "without");
-	if (memory->log_sq_bb_count > log2_up(MAX_QUEUE_ENTRIES))
-		return refuse(EINVAL,
-			      "max_send_wr needs a send queue of 2^%u WQEs; this device allows %d",
-			      memory->log_sq_bb_count, MAX_QUEUE_ENTRIES);
-	if (memory->log_sq_stride < MIN_SEND_STRIDE_SHIFT ||
-	    memory->log_sq_stride > MAX_SEND_STRIDE_SHIFT)
-		return refuse(
-			EINVAL,
-			"max_send_sge and max_inline_data need WQEs of 2^%u bytes; this device allows %d to %d",
-			memory->log_sq_stride, 1 << MIN_SEND_STRIDE_SHIFT,
-			1 << MAX_SEND_STRIDE_SHIFT);
-	return 0;
-}
-
 static int find_parts(struct context *context, const struct ib_uverbs_ex_create_qp *request,
 		      struct qp_object *qp)
 {
@@ -102,84 +71,47 @@ static int find_parts(struct context *context, const struct ib_uverbs_ex_create_
 	return err;
 }
 
-/* The provider tells the send queue's shape; both sides work out the rest alike. */
-static int place_queues(const struct ib_uverbs_ex_create_qp *request,
-			const struct mlx4_ib_create_qp *memory, struct qp *qp)
+static int place_queues(struct context *context, const struct command *command,
+			const struct qp_shape *shape, struct queue_memory *memory)
 {
-	struct receive_queue *rq = &qp->own_rq;
-	struct send_queue *sq = &qp->sq;
-	size_t send_size, receive_size;
-	bool receives_first;
+	const struct mlx4_ib_create_qp *given = command->driver_request;
+	unsigned int records = shape->rq.count ? 1 : 0;
 
-	sq->count = 1U << memory->log_sq_bb_count;
-	sq->stride_shift = memory->log_sq_stride;
-	if (!request->is_srq) {
-		rq->count = pow2_up(request->max_recv_wr);
-		rq->stride_shift = log2_up((uint64_t)request->max_recv_sge * SEGMENT_SIZE);
-		rq->record = u64_to_ptr(memory->db_addr);
-		rq->pd = qp->pd;
-	}
-	send_size = (size_t)sq->count << sq->stride_shift;
-	receive_size = (size_t)rq->count << rq->stride_shift;
-	receives_first = rq->stride_shift > sq->stride_shift;
-	sq->ring = u64_to_ptr(memory->buf_addr + (receives_first ? receive_size : 0));
-	rq->ring = u64_to_ptr(memory->buf_addr + (receives_first ? 0 : send_size));
-	return mapping_check_queue(memory->buf_addr, send_size + receive_size, memory->db_addr,
-				   rq->count ? sizeof(*rq->record) : 0);
+	if (command->allocates)
+		return queue_memory_allocate(&context->heap, memory, shape->size, records);
+	return queue_memory_adopt(memory, given->buf_addr, shape->size, given->db_addr, records);
 }
 
-static int set_up(struct context *context, const struct ib_uverbs_ex_create_qp *request,
-		  const struct mlx4_ib_create_qp *memory, struct qp_object *object)
+static int start_qp(struct context *context, enum ibv_qp_type type, const struct qp_shape *shape,
+		    struct qp_object *object)
 {
+	char *buffer = object->memory.buffer.start;
 	struct qp *qp = &object->qp;
-	int err = find_parts(context, request, object);
 
-	if (err)
-		return err;
 	*qp = (struct qp){
 		.engine = context->file.engine,
 		.pd = object->pd->number,
-		.type = request->qp_type,
+		.type = type,
 		.device = context->device,
-		.sq.cq = &object->send_cq->cq,
+		.sq = { .ring = buffer + shape->sq.offset,
+			.count = shape->sq.count,
+			.stride_shift = log2_up(shape->sq.stride),
+			.cq = &object->send_cq->cq },
+		.own_rq = { .ring = buffer + shape->rq.offset,
+			    .record = object->memory.records[0].start,
+			    .count = shape->rq.count,
+			    .stride_shift = log2_up(shape->rq.stride),
+			    .pd = object->pd->number },
 		.rq = object->srq ? &object->srq->queue : &qp->own_rq,
 		.receive_cq = &object->receive_cq->cq,
 		.raise = report_event,
 	};
-	err = place_queues(request, memory, qp);
-	if (err)
-		return err;
-	object->events = (struct event_source){ .queue = context->async_events,
-						.user_handle = request->user_handle };
-	object->signal_all = request->sq_sig_all;
-	object->cap = (struct ibv_qp_cap){
-		.max_send_wr = request->max_send_wr,
-		.max_recv_wr = qp->own_rq.count,
-		.max_send_sge = request->max_send_sge,
-		.max_recv_sge = (1U << qp->own_rq.stride_shift) / SEGMENT_SIZE,
-		.max_inline_data = request->max_inline_data,
-	};
 	return qp_init(qp);
 }
 
-static int create_qp(struct context *context, const struct ib_uverbs_ex_create_qp *request,
-		     struct command *command)
+static void describe_qp(const struct qp_object *qp, const struct qp_shape *shape,
+			struct command *command)
 {
-	struct qp_object *qp;
-	int err = check_type(request, command->driver_request);
-
-	if (!err)
-		err = check_sizes(request, command->driver_request);
-	if (!err)
-		err = object_create(context, &qp_kind, sizeof(*qp), &qp);
-	if (err)
-		return err;
-	err = set_up(context, request, command->driver_request, qp);
-	if (err) {
-		object_free(context, &qp->object);
-		return err;
-	}
-	count_uses(qp, 1);
 	*(struct ib_uverbs_create_qp_resp *)command->reply = (struct ib_uverbs_create_qp_resp){
 		.qp_handle = qp->object.handle,
 		.qpn = qp->qp.number,
@@ -189,7 +121,55 @@ static int create_qp(struct context *context, const struct ib_uverbs_ex_create_q
 		.max_recv_sge = qp->cap.max_recv_sge,
 		.max_inline_data = qp->cap.max_inline_data,
 	};
+	if (!command->allocates)
+		return;
+	*(struct extended_create_qp_resp *)command->driver_reply = (struct extended_create_qp_resp){
+		.buffer = block_as_buffer(&qp->memory.buffer),
+		.sq = shape->sq,
+		.rq = shape->rq,
+		.sq_headroom = shape->sq_headroom,
+		.rq_record = block_as_record(&qp->memory.records[0]),
+	};
+}
+
+static int create_with_queues(struct context *context, const struct ib_uverbs_ex_create_qp *request,
+			      const struct qp_shape *shape, struct command *command)
+{
+	struct qp_object *qp;
+	int err = object_create(context, &qp_kind, request->user_handle, &qp);
+
+	if (err)
+		return err;
+	event_source_init(&qp->events, context->async_events, request->user_handle);
+	qp->signal_all = request->sq_sig_all;
+	qp->cap = shape->cap;
+	err = find_parts(context, request, qp);
+	if (!err)
+		err = place_queues(context, command, shape, &qp->memory);
+	if (!err)
+		err = start_qp(context, request->qp_type, shape, qp);
+	if (err) {
+		queue_memory_release(&context->heap, &qp->memory);
+		object_free(context, &qp->object);
+		return err;
+	}
+	count_uses(qp, 1);
+	describe_qp(qp, shape, command);
 	return 0;
+}
+
+static int create_qp(struct context *context, const struct ib_uverbs_ex_create_qp *request,
+		     struct command *command)
+{
+	struct qp_shape shape;
+	int err = check_type(request, command->driver_request);
+
+	if (!err)
+		err = command_check_driver_parts(command);
+	if (!err)
+		err = qp_shape_work_out(request, command->allocates ? NULL : command->driver_request,
+					&shape);
+	return err ? err : create_with_queues(context, request, &shape, command);
 }
 
 int command_create_qp(struct context *context, struct command *command)
@@ -213,13 +193,9 @@ int command_create_qp_ex(struct context *context, struct command *command)
 
 int command_destroy_qp(struct context *context, struct command *command)
 {
-	const struct ib_uverbs_destroy_qp *request = command->request;
-	struct qp_object *qp;
-	int err = object_find(context, &qp_kind, request->qp_handle, &qp);
+	struct ib_uverbs_destroy_qp_resp *reply = command->reply;
+	struct qp_object *qp = command->subject;
 
-	if (err)
-		return err;
-	((struct ib_uverbs_destroy_qp_resp *)command->reply)->events_reported = qp->events.reported;
-	object_destroy(context, &qp->object);
-	return 0;
+	reply->events_reported = qp->events.reported;
+	return object_destroy(context, &qp->object);
 }

@@ -155,14 +155,10 @@ int command_modify_qp(struct context *context, struct command *command)
 {
 	const struct ib_uverbs_modify_qp *request = command->request;
 	uint32_t mask = request->attr_mask;
-	struct qp_object *object;
-	struct qp *qp;
+	struct qp *qp = &((struct qp_object *)command->subject)->qp;
 	unsigned int state;
-	int err = object_find(context, &qp_kind, request->qp_handle, &object);
+	int err;
 
-	if (err)
-		return err;
-	qp = &object->qp;
 	if (mask & ~((IBV_QP_DEST_QPN << 1) - 1) & ~IBV_QP_RATE_LIMIT)
 		return refuse(EOPNOTSUPP, "attr_mask is %#x, which has bits that no attribute has",
 			      mask);
@@ -233,11 +229,6 @@ static struct ib_uverbs_query_qp_resp describe_qp(const struct qp_object *object
 
 int command_query_qp(struct context *context, struct command *command)
 {
-	const struct ib_uverbs_query_qp *request = command->request;
-	struct qp_object *qp;
-	int err = object_find(context, &qp_kind, request->qp_handle, &qp);
-
-	if (!err)
-		*(struct ib_uverbs_query_qp_resp *)command->reply = describe_qp(qp);
-	return err;
+	*(struct ib_uverbs_query_qp_resp *)command->reply = describe_qp(command->subject);
+	return 0;
 }

@@ -34,6 +34,19 @@ static int read_choice(const char *name, unsigned int least, unsigned int most, 
 	return 0;
 }
 
+/* Leaves @is_second alone if the variable is unset. */
+static int read_either(const char *name, const char *first, const char *second, bool *is_second)
+{
+	const char *text = variable(name);
+
+	if (!text)
+		return 0;
+	if (strcmp(text, first) != 0 && strcmp(text, second) != 0)
+		return refuse(EINVAL, "%s is \"%.40s\"; it can be %s or %s", name, text, first, second);
+	*is_second = !strcmp(text, second);
+	return 0;
+}
+
 static int read_place(struct settings *settings)
 {
 	const char *name = variable("VERBENA_FABRIC");
@@ -75,6 +88,8 @@ int settings_read(struct settings *settings)
 		err = read_choice("VERBENA_CQE_SIZE", 32, 64, 32, &settings->cqe_size);
 	if (!err)
 		err = read_choice("VERBENA_DIRECT", 0, 1, 1, &direct);
+	if (!err)
+		err = read_either("VERBENA_DIALECT", "mainline", "extended", &settings->extended);
 	settings->direct = direct;
 	return err;
 }

@@ -16,6 +16,7 @@ struct settings {
 	unsigned int devices;
 	unsigned int cqe_size;
 	bool direct;
+	bool extended; /* the command dialect */
 };
 
 int settings_read(struct settings *settings);

@@ -4,7 +4,6 @@
 
 #include "softhca/driver/command.h"
 #include "softhca/driver/identity.h"
-#include "softhca/driver/mapping.h"
 #include "softhca/driver/objects.h"
 #include "softhca/fabric/table.h"
 
@@ -16,10 +15,11 @@ static void destroy_srq(struct context *context, struct object *object)
 
 	events_withdraw(&srq->events);
 	table_free(context->file.engine->fabric, TABLE_SRQ, srq->number);
+	queue_memory_release(&context->heap, &srq->memory);
 	srq->pd->object.users--;
 }
 
-const struct object_kind srq_kind = { "SRQ", destroy_srq };
+const struct object_kind srq_kind = { "SRQ", sizeof(struct srq_object), destroy_srq, "QPs" };
 
 static void report_limit(struct receive_queue *queue)
 {
@@ -27,63 +27,98 @@ static void report_limit(struct receive_queue *queue)
 		    IBV_EVENT_SRQ_LIMIT_REACHED);
 }
 
-static int shape_queue(const struct ib_uverbs_create_xsrq *request,
-		       const struct mlx4_ib_create_srq *memory, struct receive_queue *queue)
+/* The provider's list always keeps one WQE back. With the driver's memory, it has asked for that. */
+static uint32_t spare_slots(const struct command *command)
+{
+	return command->allocates ? 0 : 1;
+}
+
+static int check_request(const struct ib_uverbs_create_xsrq *request, uint32_t spare)
 {
 	if (request->srq_type != IBV_SRQT_BASIC)
 		return refuse(EOPNOTSUPP, "srq_type is %u; the software device has only basic SRQs",
 			      request->srq_type);
-	if (request->max_wr >= MAX_QUEUE_ENTRIES)
-		return refuse(EINVAL, "max_wr is %u; this device allows %d", request->max_wr,
-			      MAX_QUEUE_ENTRIES - 1);
+	if (request->max_wr > MAX_QUEUE_ENTRIES - spare)
+		return refuse(EINVAL, "max_wr is %u; this device allows %u", request->max_wr,
+			      MAX_QUEUE_ENTRIES - spare);
 	if (request->max_sge > MAX_SRQ_SGE)
 		return refuse(EINVAL, "max_sge is %u; this device allows %d", request->max_sge,
 			      MAX_SRQ_SGE);
-	*queue = (struct receive_queue){
-		.ring = u64_to_ptr(memory->buf_addr),
-		.record = u64_to_ptr(memory->db_addr),
-		.count = pow2_up(request->max_wr + 1),
-		.stride_shift =
-			max(log2_up((request->max_sge + 1UL) * SEGMENT_SIZE), MIN_STRIDE_SHIFT),
+	return 0;
+}
+
+static int place_queue(struct context *context, const struct ib_uverbs_create_xsrq *request,
+		       const struct command *command, struct srq_object *srq)
+{
+	const struct mlx4_ib_create_srq *given = command->driver_request;
+	uint32_t count = pow2_up(request->max_wr + spare_slots(command));
+	unsigned int stride_shift =
+		max(log2_up((request->max_sge + 1UL) * SEGMENT_SIZE), MIN_STRIDE_SHIFT);
+	size_t size = (size_t)count << stride_shift;
+	int err = command->allocates ?
+			  queue_memory_allocate(&context->heap, &srq->memory, size, 1) :
+			  queue_memory_adopt(&srq->memory, given->buf_addr, size, given->db_addr, 1);
+
+	if (err)
+		return err;
+	srq->queue = (struct receive_queue){
+		.ring = srq->memory.buffer.start,
+		.record = srq->memory.records[0].start,
+		.count = count,
+		.stride_shift = stride_shift,
 		.shared = true,
+		.pd = srq->pd->number,
 		.limit_reached = report_limit,
 	};
-	return mapping_check_queue(memory->buf_addr, (uint64_t)queue->count << queue->stride_shift,
-				   memory->db_addr, sizeof(*queue->record));
+	srq->max_wr = count - spare_slots(command);
+	srq->max_sge = request->max_sge;
+	return 0;
+}
+
+static void describe_srq(const struct srq_object *srq, struct command *command)
+{
+	*(struct ib_uverbs_create_srq_resp *)command->reply = (struct ib_uverbs_create_srq_resp){
+		.srq_handle = srq->object.handle,
+		.max_wr = srq->max_wr,
+		.max_sge = srq->max_sge,
+	};
+	if (!command->allocates) {
+		((struct mlx4_ib_create_srq_resp *)command->driver_reply)->srqn = srq->number;
+		return;
+	}
+	*(struct extended_create_srq_resp *)command->driver_reply = (struct extended_create_srq_resp){
+		.buffer = block_as_buffer(&srq->memory.buffer),
+		.srqn = srq->number,
+		.count = srq->queue.count,
+		.stride = 1U << srq->queue.stride_shift,
+		.record = block_as_record(&srq->memory.records[0]),
+	};
 }
 
 /* As on a card, a limit given here is not armed. */
 static int create_srq(struct context *context, const struct ib_uverbs_create_xsrq *request,
 		      struct command *command)
 {
-	struct ib_uverbs_create_srq_resp *reply = command->reply;
-	struct receive_queue queue;
 	struct srq_object *srq;
-	struct pd_object *pd;
-	int err = object_find(context, &pd_kind, request->pd_handle, &pd);
+	int err = check_request(request, spare_slots(command));
 
 	if (!err)
-		err = shape_queue(request, command->driver_request, &queue);
-	if (!err)
-		err = object_create(context, &srq_kind, sizeof(*srq), &srq);
+		err = object_create(context, &srq_kind, request->user_handle, &srq);
 	if (err)
 		return err;
-	err = table_claim(context->file.engine->fabric, TABLE_SRQ, &srq->number);
+	event_source_init(&srq->events, context->async_events, request->user_handle);
+	err = object_find(context, &pd_kind, request->pd_handle, &srq->pd);
+	if (!err)
+		err = place_queue(context, request, command, srq);
+	if (!err)
+		err = table_claim(context->file.engine->fabric, TABLE_SRQ, &srq->number);
 	if (err) {
+		queue_memory_release(&context->heap, &srq->memory);
 		object_free(context, &srq->object);
 		return err;
 	}
-	srq->queue = queue;
-	srq->queue.pd = pd->number;
-	srq->max_sge = request->max_sge;
-	srq->events = (struct event_source){ .queue = context->async_events,
-					     .user_handle = request->user_handle };
-	srq->pd = pd;
-	pd->object.users++;
-	reply->srq_handle = srq->object.handle;
-	reply->max_wr = queue.count - 1;
-	reply->max_sge = srq->max_sge;
-	((struct mlx4_ib_create_srq_resp *)command->driver_reply)->srqn = srq->number;
+	srq->pd->object.users++;
+	describe_srq(srq, command);
 	return 0;
 }
 
@@ -109,11 +144,8 @@ int command_create_xsrq(struct context *context, struct command *command)
 int command_modify_srq(struct context *context, struct command *command)
 {
 	const struct ib_uverbs_modify_srq *request = command->request;
-	struct srq_object *srq;
-	int err = object_find(context, &srq_kind, request->srq_handle, &srq);
+	struct srq_object *srq = command->subject;
 
-	if (err)
-		return err;
 	if (request->attr_mask & IBV_SRQ_MAX_WR)
 		return refuse(EINVAL,
 			      "the mask has IBV_SRQ_MAX_WR; this device cannot resize an SRQ");
@@ -128,14 +160,10 @@ int command_modify_srq(struct context *context, struct command *command)
 
 int command_query_srq(struct context *context, struct command *command)
 {
-	const struct ib_uverbs_query_srq *request = command->request;
-	struct srq_object *srq;
-	int err = object_find(context, &srq_kind, request->srq_handle, &srq);
+	const struct srq_object *srq = command->subject;
 
-	if (err)
-		return err;
 	*(struct ib_uverbs_query_srq_resp *)command->reply = (struct ib_uverbs_query_srq_resp){
-		.max_wr = srq->queue.count - 1,
+		.max_wr = srq->max_wr,
 		.max_sge = srq->max_sge,
 		.srq_limit = srq->queue.limit,
 	};
@@ -144,16 +172,9 @@ int command_query_srq(struct context *context, struct command *command)
 
 int command_destroy_srq(struct context *context, struct command *command)
 {
-	const struct ib_uverbs_destroy_srq *request = command->request;
-	struct srq_object *srq;
-	int err = object_find(context, &srq_kind, request->srq_handle, &srq);
+	struct ib_uverbs_destroy_srq_resp *reply = command->reply;
+	struct srq_object *srq = command->subject;
 
-	if (!err)
-		err = object_check_unused(&srq->object, "QPs");
-	if (err)
-		return err;
-	((struct ib_uverbs_destroy_srq_resp *)command->reply)->events_reported =
-		srq->events.reported;
-	object_destroy(context, &srq->object);
-	return 0;
+	reply->events_reported = srq->events.reported;
+	return object_destroy(context, &srq->object);
 }
