@@ -12,6 +12,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/driver/device.c \
 	softhca/driver/events.c \
 	softhca/driver/events.h \
+	softhca/driver/heap.c \
+	softhca/driver/heap.h \
 	softhca/driver/identity.h \
 	softhca/driver/layer.c \
 	softhca/driver/layer.h \
@@ -24,6 +26,12 @@ softhca_softhca_la_SOURCES += \
 	softhca/driver/process.h \
 	softhca/driver/qp.c \
 	softhca/driver/qp_attributes.c \
+	softhca/driver/qp_shape.c \
+	softhca/driver/qp_shape.h \
+	softhca/driver/queue_memory.c \
+	softhca/driver/queue_memory.h \
+	softhca/driver/rules.c \
+	softhca/driver/rules.h \
 	softhca/driver/settings.c \
 	softhca/driver/settings.h \
 	softhca/driver/srq.c \

@@ -40,8 +40,9 @@ static int wrong_length(const struct rule *rule, size_t length, size_t announced
 		      announced);
 }
 
-static int split_plain(const struct context *context, const struct rule *rule, const struct ib_uverbs_cmd_hdr *header,
-		       const char *bytes, size_t length, struct parts *parts)
+static int split_plain(const struct context *context, const struct rule *rule,
+		       const struct ib_uverbs_cmd_hdr *header, const char *bytes, size_t length,
+		       struct parts *parts)
 {
 	size_t in = length - sizeof(*header), out = (size_t)header->out_words * 4;
 	size_t reply_size = align_up(rule->reply_size, context->settings->extended ? 8 : 4);
@@ -61,7 +62,7 @@ static int split_plain(const struct context *context, const struct rule *rule, c
 }
 
 static int split_ex(const struct rule *rule, const struct ib_uverbs_cmd_hdr *header,
-			  const char *bytes, size_t length, struct parts *parts)
+		    const char *bytes, size_t length, struct parts *parts)
 {
 	struct ib_uverbs_ex_cmd_hdr extension = { 0 };
 	size_t headers = sizeof(*header) + sizeof(extension);
@@ -125,10 +126,11 @@ static int find_subject(struct context *context, struct command *command)
 	if (err)
 		return err;
 	if (has_user_handle(context, rule) && object->user_handle != command->user_handle)
-		return refuse(EINVAL,
-			      "user_handle is %#" PRIx64 ", but the %s with handle %u is at %#" PRIx64
-			      ": the object is stale or a copy",
-			      command->user_handle, object->kind->name, handle, object->user_handle);
+		return refuse(
+			EINVAL,
+			"user_handle is %#" PRIx64 ", but the %s with handle %u is at %#" PRIx64
+			": the object is stale or a copy",
+			command->user_handle, object->kind->name, handle, object->user_handle);
 	command->subject = object;
 	return 0;
 }

@@ -6,7 +6,11 @@
 #include "softhca/driver/identity.h"
 #include "softhca/driver/objects.h"
 
-enum { CONSUMER_RECORD, ARM_RECORD, CQ_RECORDS };
+enum {
+	CONSUMER_RECORD,
+	ARM_RECORD,
+	CQ_RECORDS
+};
 
 static void destroy_cq(struct context *context, struct object *object)
 {
@@ -20,7 +24,8 @@ static void destroy_cq(struct context *context, struct object *object)
 	context->cq_count--;
 }
 
-const struct object_kind cq_kind = { "CQ", sizeof(struct cq_object), destroy_cq, "send or receive queues" };
+const struct object_kind cq_kind = { "CQ", sizeof(struct cq_object), destroy_cq,
+				     "send or receive queues" };
 
 static void notify(struct cq *cq)
 {
@@ -92,8 +97,7 @@ static int set_up(struct context *context, const struct ib_uverbs_ex_create_cq *
 	cq->cq = (struct cq){
 		.engine = context->file.engine,
 		.ring = cq->memory.buffer.start,
-		.consumed = cq->memory.records[CONSUMER_RECORD].start,
-		.arm = cq->memory.records[ARM_RECORD].start,
+		.record = cq->memory.records[CONSUMER_RECORD].start,
 		.count = count,
 		.entry_size = context->settings->cqe_size,
 		.notify = notify,
@@ -119,8 +123,9 @@ static void describe_cq(const struct cq_object *cq, struct command *command)
 		.cqn = number,
 		.count = cq->cq.count,
 		.consumer_index = block_as_record(&cq->memory.records[CONSUMER_RECORD]),
-		.arm = block_as_record(&cq->memory.records[ARM_RECORD]),
+		.arm = block_as_record(&cq->memory.records[CONSUMER_RECORD]),
 	};
+	((struct extended_create_cq_resp *)command->driver_reply)->arm.offset += sizeof(__be32);
 }
 
 static int create_cq(struct context *context, const struct ib_uverbs_ex_create_cq *request,

@@ -41,7 +41,8 @@ static struct ib_uverbs_query_device_resp describe_device(const struct context *
 		.max_ah = INT_MAX,
 		.max_srq = TABLE_SRQ_SIZE - TABLE_RESERVED,
 		/* In the extended dialect it is the provider that takes the spare slot off. */
-.max_srq_wr = context->settings->extended ? MAX_QUEUE_ENTRIES : MAX_QUEUE_ENTRIES - 1,
+		.max_srq_wr =
+			context->settings->extended ? MAX_QUEUE_ENTRIES : MAX_QUEUE_ENTRIES - 1,
 		.max_srq_sge = MAX_SRQ_SGE,
 		.max_pkeys = PORT_PKEYS,
 		.local_ca_ack_delay = 15,

@@ -30,7 +30,7 @@ int event_queue_create(enum event_kind kind, struct event_queue **queue);
 /* Takes a reference. */
 int completion_channel_get(int fd, struct event_queue **queue);
 void event_source_init(struct event_source *source, struct event_queue *queue,
- uint64_t user_handle);
+		       uint64_t user_handle);
 void event_raise(struct event_source *source, uint32_t type);
 /* Takes back what has not been read. */
 void events_withdraw(struct event_source *source);

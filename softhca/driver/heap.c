@@ -175,8 +175,8 @@ static int take(struct heap *heap, size_t bytes, struct block *block)
 	if (err)
 		return err;
 	/*
-	 * The highest first. The provider's mappings come at falling addresses, and the kernel merges
-	 * those whose offsets fall in step, so they count once against vm.max_map_count.
+	 * The highest first. The provider's mappings come at falling addresses, and the kernel
+	 * merges those whose offsets fall in step, so they count once against vm.max_map_count.
 	 */
 	index = MOST_BLOCKS - 1 - __builtin_clzll(slab->free);
 	err = reserve_block(heap, slab, index);
@@ -214,7 +214,8 @@ void heap_release(struct heap *heap, struct block *block)
 	size = slab->size;
 	slab->free |= UINT64_C(1) << place_in_slab(block) / size->bytes;
 	if (has_own_pages(size))
-		storage_release(heap->fd, (off_t)(slab->offset + place_in_slab(block)), size->bytes);
+		storage_release(heap->fd, (off_t)(slab->offset + place_in_slab(block)),
+				size->bytes);
 	else if (slab->free == all_blocks(size))
 		storage_release(heap->fd, (off_t)slab->offset, span_of(size));
 	file_slab(slab);

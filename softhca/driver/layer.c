@@ -12,28 +12,101 @@ static struct context *context_of(struct ibv_context *context)
 	return container_of(verbena_layer_of(context, VERBENA_LAYER_DEVICE), struct context, layer);
 }
 
-/* Needs no lock: the entry was set before the application had the CQ. */
+/* These need no lock: the entry was set before the application had the object. */
 static struct cq_object *cq_of(const struct context *context, uint32_t handle)
 {
 	return sparse_get(&context->handles, handle);
 }
 
+static struct qp_object *qp_of(const struct context *context, uint32_t handle)
+{
+	return sparse_get(&context->handles, handle);
+}
+
+/* A child has no mapping of the queues that the driver allocated, so the provider must not run. */
+static bool is_inherited(const struct context *context)
+{
+	return unlikely(context->file.engine->forked);
+}
+
+static COLD int refuse_child(void)
+{
+	return -refuse_inherited();
+}
+
 static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
 {
 	struct context *context = context_of(qp->context);
-	int err = context->layer.below.post_send(qp, wr, bad_wr);
+	int err;
 
+	if (is_inherited(context)) {
+		*bad_wr = wr;
+		return refuse_child();
+	}
+	err = context->layer.below.post_send(qp, wr, bad_wr);
 	engine_posted_sends(context->file.engine, qp->qp_num);
 	return err;
+}
+
+/* A provider posts the bind itself, past the table of operations. */
+static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind)
+{
+	struct context *context = context_of(qp->context);
+	int err;
+
+	if (is_inherited(context))
+		return refuse_child();
+	err = context->layer.below.bind_mw(qp, mw, bind);
+	engine_posted_sends(context->file.engine, qp->qp_num);
+	return err;
+}
+
+static int wr_complete(struct ibv_qp_ex *qp)
+{
+	struct context *context = context_of(qp->qp_base.context);
+	int err = qp_of(context, qp->qp_base.handle)->wr_complete(qp);
+
+	engine_posted_sends(context->file.engine, qp->qp_base.qp_num);
+	return err;
+}
+
+static struct ibv_qp *create_qp_ex(struct ibv_context *verbs_context,
+				   struct ibv_qp_init_attr_ex *attr)
+{
+	struct context *context = context_of(verbs_context);
+	struct ibv_qp *qp = context->layer.below.create_qp_ex(verbs_context, attr);
+	struct verbs_qp *whole = (struct verbs_qp *)qp;
+
+	if (qp && whole->comp_mask & VERBS_QP_EX) {
+		qp_of(context, qp->handle)->wr_complete = whole->qp_ex.wr_complete;
+		whole->qp_ex.wr_complete = wr_complete;
+	}
+	return qp;
 }
 
 static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
 {
 	struct context *context = context_of(qp->context);
-	int err = context->layer.below.post_recv(qp, wr, bad_wr);
+	int err;
 
+	if (is_inherited(context)) {
+		*bad_wr = wr;
+		return refuse_child();
+	}
+	err = context->layer.below.post_recv(qp, wr, bad_wr);
 	engine_posted_receives(context->file.engine, qp->qp_num);
 	return err;
+}
+
+static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	struct context *context = context_of(srq->context);
+
+	if (is_inherited(context)) {
+		*bad_wr = wr;
+		return refuse_child();
+	}
+	return context->layer.below.post_srq_recv(srq, wr, bad_wr);
 }
 
 static COLD void explain(struct engine *engine, uint32_t qpn, enum ibv_wc_status status)
@@ -67,8 +140,11 @@ static int poll_cq(struct ibv_cq *cq, int entries, struct ibv_wc *wc)
 {
 	struct context *context = context_of(cq->context);
 	struct engine *engine = context->file.engine;
-	int count = context->layer.below.poll_cq(cq, entries, wc);
+	int count;
 
+	if (is_inherited(context))
+		return 0;
+	count = context->layer.below.poll_cq(cq, entries, wc);
 	if (!count && engine_poll(engine))
 		count = context->layer.below.poll_cq(cq, entries, wc);
 	if (count > 0 && unlikely(atomic_load_explicit(&engine->has_blamed, memory_order_relaxed)))
@@ -87,8 +163,11 @@ static int start_poll(struct ibv_cq_ex *cq, struct ibv_poll_cq_attr *attr)
 {
 	struct context *context = context_of(cq->context);
 	const struct cq_object *object = cq_of(context, cq->handle);
-	int err = object->start_poll(cq, attr);
+	int err;
 
+	if (is_inherited(context))
+		return ENOENT;
+	err = object->start_poll(cq, attr);
 	if (err == ENOENT && engine_poll(context->file.engine))
 		err = object->start_poll(cq, attr);
 	return explain_current(context, cq, err);
@@ -132,12 +211,12 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
 	struct context *context = context_of(cq->context);
 	struct engine *engine = context->file.engine;
-	/* Locked first, or the engine could find the arm word by itself and we would arm twice. */
-	bool entered = engine_enter(engine);
-	int err = context->layer.below.req_notify_cq(cq, solicited_only);
+	int err;
 
-	if (!entered)
-		return err;
+	/* Locked first, or the engine could find the arm word by itself and we would arm twice. */
+	if (!engine_enter(engine))
+		return refuse_child();
+	err = context->layer.below.req_notify_cq(cq, solicited_only);
 	if (!err) {
 		cq_arm(&cq_of(context, cq->handle)->cq);
 		engine_listen(engine);
@@ -150,7 +229,10 @@ void layer_attach(struct context *context, struct ibv_context *verbs_context)
 {
 	static const struct verbs_context_ops wrappers = {
 		.post_send = post_send,
+		.bind_mw = bind_mw,
+		.create_qp_ex = create_qp_ex,
 		.post_recv = post_recv,
+		.post_srq_recv = post_srq_recv,
 		.poll_cq = poll_cq,
 		.req_notify_cq = req_notify_cq,
 		.create_cq_ex = create_cq_ex,

@@ -24,7 +24,8 @@ static void destroy_mr(struct context *context, struct object *object)
 	mr->pd->object.users--;
 }
 
-const struct object_kind mr_kind = { "memory region", sizeof(struct mr_object), destroy_mr, "memory windows" };
+const struct object_kind mr_kind = { "memory region", sizeof(struct mr_object), destroy_mr,
+				     "memory windows" };
 
 static int check_access(uint32_t access)
 {
@@ -83,4 +84,3 @@ int command_reg_mr(struct context *context, struct command *command)
 	reply->lkey = reply->rkey = mr->key.value;
 	return 0;
 }
-

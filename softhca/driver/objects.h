@@ -46,6 +46,8 @@ struct qp_object {
 	struct event_source events;
 	struct ibv_qp_cap cap;
 	bool signal_all;
+
+	int (*wr_complete)(struct ibv_qp_ex *qp); /* the provider's, for an extended QP */
 };
 
 extern const struct object_kind pd_kind, mr_kind, cq_kind, srq_kind, qp_kind;

@@ -11,7 +11,8 @@ static void destroy_pd(struct context *context, struct object *object)
 	table_free(context->file.engine->fabric, TABLE_PD, ((struct pd_object *)object)->number);
 }
 
-const struct object_kind pd_kind = { "PD", sizeof(struct pd_object), destroy_pd, "memory regions, QPs or SRQs" };
+const struct object_kind pd_kind = { "PD", sizeof(struct pd_object), destroy_pd,
+				     "memory regions, QPs or SRQs" };
 
 int command_alloc_pd(struct context *context, struct command *command)
 {
@@ -29,4 +30,3 @@ int command_alloc_pd(struct context *context, struct command *command)
 	((struct mlx4_ib_alloc_pd_resp *)command->driver_reply)->pdn = pd->number;
 	return 0;
 }
-

@@ -124,6 +124,11 @@ int file_install(struct file *file, const struct file_kind *kind, int fd)
 	return err;
 }
 
+int refuse_inherited(void)
+{
+	return refuse(EACCES, "this context was opened before fork; a child must open its own");
+}
+
 int file_get(int fd, struct file **found)
 {
 	struct file *file;
@@ -134,8 +139,7 @@ int file_get(int fd, struct file **found)
 	if (!file)
 		err = refuse(EBADF, "descriptor %d is not one of the software device's", fd);
 	else if (file->engine->forked)
-		err = refuse(EACCES,
-			     "this context was opened before fork; a child must open its own");
+		err = refuse_inherited();
 	else
 		file->references++;
 	unlock_process();

@@ -35,6 +35,8 @@ const struct settings *process_settings(void);
 
 /* Makes @fd stand for @file. On failure it closes @fd. */
 int file_install(struct file *file, const struct file_kind *kind, int fd);
+/* What a forked child gets for using its parent's files. */
+int refuse_inherited(void);
 /* Takes a reference. */
 int file_get(int fd, struct file **file);
 void file_hold(struct file *file);

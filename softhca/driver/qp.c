@@ -25,7 +25,8 @@ static void destroy_qp(struct context *context, struct object *object)
 	count_uses(qp, -1);
 }
 
-const struct object_kind qp_kind = { "QP", sizeof(struct qp_object), destroy_qp, "multicast groups" };
+const struct object_kind qp_kind = { "QP", sizeof(struct qp_object), destroy_qp,
+				     "multicast groups" };
 
 static void report_event(struct qp *qp, enum ibv_event_type event)
 {
@@ -167,8 +168,8 @@ static int create_qp(struct context *context, const struct ib_uverbs_ex_create_q
 	if (!err)
 		err = command_check_driver_parts(command);
 	if (!err)
-		err = qp_shape_work_out(request, command->allocates ? NULL : command->driver_request,
-					&shape);
+		err = qp_shape_work_out(
+			request, command->allocates ? NULL : command->driver_request, &shape);
 	return err ? err : create_with_queues(context, request, &shape, command);
 }
 

@@ -14,8 +14,9 @@
 
 static int check_most(const char *field, uint32_t value, uint32_t most)
 {
-	return value > most ? refuse(EINVAL, "%s is %u; this device allows %u", field, value, most) :
-			      0;
+	return value > most ?
+		       refuse(EINVAL, "%s is %u; this device allows %u", field, value, most) :
+		       0;
 }
 
 /* Each block that inline data reaches begins with a header. */
@@ -63,7 +64,8 @@ static int accept_sq(const struct ib_uverbs_ex_create_qp *request,
 		return refuse(EINVAL,
 			      "max_send_wr needs a send queue of 2^%u WQEs; this device allows %d",
 			      given->log_sq_bb_count, MAX_QUEUE_ENTRIES);
-	if (given->log_sq_stride < log2_up(BLOCK) || given->log_sq_stride > log2_up(MAX_SEND_STRIDE))
+	if (given->log_sq_stride < log2_up(BLOCK) ||
+	    given->log_sq_stride > log2_up(MAX_SEND_STRIDE))
 		return refuse(
 			EINVAL,
 			"max_send_sge and max_inline_data need WQEs of 2^%u bytes; this device allows %d to %d",
@@ -76,18 +78,9 @@ static int accept_sq(const struct ib_uverbs_ex_create_qp *request,
 	return 0;
 }
 
-/* A provider that has laid out the buffer itself must have rounded these already. */
-static int check_agreement(const struct ib_uverbs_ex_create_qp *request)
-{
-	if (request->is_srq ? request->max_recv_wr :
-			      !request->max_recv_wr || !request->max_recv_sge)
-		return refuse(EINVAL, "max_recv_wr is %u and max_recv_sge %u, for a QP %s an SRQ",
-			      request->max_recv_wr, request->max_recv_sge,
-			      request->is_srq ? "with" : "without");
-	return 0;
-}
-
-static int size_rq(const struct ib_uverbs_ex_create_qp *request, struct qp_shape *shape)
+/* A provider that has laid out the buffer itself must have rounded the sizes already. */
+static int size_rq(const struct ib_uverbs_ex_create_qp *request, bool laid_out,
+		   struct qp_shape *shape)
 {
 	int err = check_most("max_recv_wr", request->max_recv_wr, MAX_QP_WR);
 
@@ -95,6 +88,13 @@ static int size_rq(const struct ib_uverbs_ex_create_qp *request, struct qp_shape
 		err = check_most("max_recv_sge", request->max_recv_sge, MAX_SGE);
 	if (err)
 		return err;
+	if (laid_out && (request->is_srq ? request->max_recv_wr :
+					   !request->max_recv_wr || !request->max_recv_sge))
+		return refuse(EINVAL, "max_recv_wr is %u and max_recv_sge %u, for a QP %s an SRQ",
+			      request->max_recv_wr, request->max_recv_sge,
+			      request->is_srq ? "with" : "without");
+	if (request->is_srq)
+		return 0;
 	shape->rq.count = shape->cap.max_recv_wr = pow2_up(request->max_recv_wr);
 	shape->cap.max_recv_sge = pow2_up(request->max_recv_sge);
 	shape->rq.stride = shape->cap.max_recv_sge * SEGMENT_SIZE;
@@ -116,12 +116,11 @@ static void lay_out(struct qp_shape *shape)
 int qp_shape_work_out(const struct ib_uverbs_ex_create_qp *request,
 		      const struct mlx4_ib_create_qp *given, struct qp_shape *shape)
 {
-	bool receives = request->qp_type != IBV_QPT_XRC_SEND;
-	int err = given && receives ? check_agreement(request) : 0;
+	int err = 0;
 
 	*shape = (struct qp_shape){ 0 };
-	if (!err && receives && !request->is_srq)
-		err = size_rq(request, shape);
+	if (request->qp_type != IBV_QPT_XRC_SEND && (given || !request->is_srq))
+		err = size_rq(request, given, shape);
 	if (!err)
 		err = given ? accept_sq(request, given, shape) : size_sq(request, shape);
 	if (!err)

@@ -42,7 +42,8 @@ static int read_either(const char *name, const char *first, const char *second, 
 	if (!text)
 		return 0;
 	if (strcmp(text, first) != 0 && strcmp(text, second) != 0)
-		return refuse(EINVAL, "%s is \"%.40s\"; it can be %s or %s", name, text, first, second);
+		return refuse(EINVAL, "%s is \"%.40s\"; it can be %s or %s", name, text, first,
+			      second);
 	*is_second = !strcmp(text, second);
 	return 0;
 }

@@ -27,7 +27,8 @@ static void report_limit(struct receive_queue *queue)
 		    IBV_EVENT_SRQ_LIMIT_REACHED);
 }
 
-/* The provider's list always keeps one WQE back. With the driver's memory, it has asked for that. */
+/* The provider's list always keeps one WQE back. With the driver's memory, it has asked for that.
+ */
 static uint32_t spare_slots(const struct command *command)
 {
 	return command->allocates ? 0 : 1;
@@ -55,9 +56,10 @@ static int place_queue(struct context *context, const struct ib_uverbs_create_xs
 	unsigned int stride_shift =
 		max(log2_up((request->max_sge + 1UL) * SEGMENT_SIZE), MIN_STRIDE_SHIFT);
 	size_t size = (size_t)count << stride_shift;
-	int err = command->allocates ?
-			  queue_memory_allocate(&context->heap, &srq->memory, size, 1) :
-			  queue_memory_adopt(&srq->memory, given->buf_addr, size, given->db_addr, 1);
+	int err =
+		command->allocates ?
+			queue_memory_allocate(&context->heap, &srq->memory, size, 1) :
+			queue_memory_adopt(&srq->memory, given->buf_addr, size, given->db_addr, 1);
 
 	if (err)
 		return err;
@@ -86,13 +88,14 @@ static void describe_srq(const struct srq_object *srq, struct command *command)
 		((struct mlx4_ib_create_srq_resp *)command->driver_reply)->srqn = srq->number;
 		return;
 	}
-	*(struct extended_create_srq_resp *)command->driver_reply = (struct extended_create_srq_resp){
-		.buffer = block_as_buffer(&srq->memory.buffer),
-		.srqn = srq->number,
-		.count = srq->queue.count,
-		.stride = 1U << srq->queue.stride_shift,
-		.record = block_as_record(&srq->memory.records[0]),
-	};
+	*(struct extended_create_srq_resp *)command->driver_reply =
+		(struct extended_create_srq_resp){
+			.buffer = block_as_buffer(&srq->memory.buffer),
+			.srqn = srq->number,
+			.count = srq->queue.count,
+			.stride = 1U << srq->queue.stride_shift,
+			.record = block_as_record(&srq->memory.records[0]),
+		};
 }
 
 /* As on a card, a limit given here is not armed. */

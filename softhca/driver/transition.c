@@ -19,13 +19,17 @@
 #define WHILE_DRAINED (WHILE_QUIET | IBV_QP_AV | IBV_QP_PATH_MIG_STATE)
 #define WHILE_SENDING \
 	(IBV_QP_CUR_STATE | IBV_QP_ALT_PATH | IBV_QP_ACCESS_FLAGS | IBV_QP_PATH_MIG_STATE)
+#define NOT_FOR_XRC_RECV (IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC)
 #define OPTIONAL_FOR_RTS                                             \
 	{                                                            \
 		WHILE_SENDING | IBV_QP_MIN_RNR_TIMER, WHILE_SENDING, \
 			IBV_QP_CUR_STATE | IBV_QP_QKEY               \
 	}
 
-/* Each set of masks is for RC, UC and UD. Any state but RESET can go to ERR, and any to RESET. */
+/*
+ * Each set of masks is for RC, UC and UD. The two halves of XRC go by RC's, less what belongs to
+ * the other half. Any state but RESET can go to ERR, and any to RESET.
+ */
 static const struct transition {
 	bool exists;
 	unsigned int required[3];
@@ -68,7 +72,17 @@ static const struct transition {
 	},
 };
 
-static const char *const type_names[] = { "an RC", "a UC", "a UD" };
+static const struct qp_type {
+	const char *name;
+	unsigned int column;
+	unsigned int ignored;
+} types[] = {
+	[IBV_QPT_RC] = { "an RC", 0, 0 },
+	[IBV_QPT_UC] = { "a UC", 1, 0 },
+	[IBV_QPT_UD] = { "a UD", 2, 0 },
+	[IBV_QPT_XRC_SEND] = { "an XRC send", 0, RC_RESPONDER },
+	[IBV_QPT_XRC_RECV] = { "an XRC receive", 0, NOT_FOR_XRC_RECV },
+};
 
 /* By bit number. */
 static const char *const attribute_names[32] = {
@@ -132,21 +146,26 @@ static const struct transition *find_transition(unsigned int from, unsigned int 
 	return transitions[from][to].exists ? &transitions[from][to] : NULL;
 }
 
+unsigned int transition_mask(enum ibv_qp_type type, unsigned int mask)
+{
+	return mask & ~types[type].ignored;
+}
+
 int transition_check(enum ibv_qp_type type, unsigned int from, unsigned int to, unsigned int mask)
 {
 	const struct transition *transition = find_transition(from, to);
-	unsigned int column = type - IBV_QPT_RC, missing, extra;
+	unsigned int column = types[type].column, missing, extra;
 	char names[160];
 
 	if (!transition)
 		return refuse(EINVAL, "a QP cannot go from %s to %s (qp_state %u)",
 			      qp_state_name(from), qp_state_name(to), to);
-	missing = transition->required[column] & ~mask;
+	missing = transition_mask(type, transition->required[column]) & ~mask;
 	extra = mask &
 		~(transition->required[column] | transition->optional[column] | IBV_QP_STATE);
 	if (!missing && !extra)
 		return 0;
-	return refuse(EINVAL, "moving %s QP from %s to %s %s %s", type_names[column],
+	return refuse(EINVAL, "moving %s QP from %s to %s %s %s", types[type].name,
 		      qp_state_name(from), qp_state_name(to), missing ? "needs" : "does not take",
 		      name_attributes(missing ? missing : extra, names, sizeof(names)));
 }

@@ -5,6 +5,8 @@
 
 #include <infiniband/verbs.h>
 
+/* Drops the attributes that a QP of @type takes no notice of, in any transition. */
+unsigned int transition_mask(enum ibv_qp_type type, unsigned int mask);
 /* Either state may be any number. */
 int transition_check(enum ibv_qp_type type, unsigned int from, unsigned int to, unsigned int mask);
 const char *qp_state_name(unsigned int state);
