@@ -1,7 +1,30 @@
 bin_PROGRAMS += tools/verbena
-tools_verbena_SOURCES = tools/loader.c tools/run.c tools/verbena.c tools/verbena.h
+tools_verbena_SOURCES = \
+	tools/doctor/doctor.h \
+	tools/doctor/kernel.c \
+	tools/doctor/libraries.c \
+	tools/doctor/main.c \
+	tools/doctor/modules.c \
+	tools/doctor/ports.c \
+	tools/doctor/probe.c \
+	tools/doctor/report.c \
+	tools/doctor/rights.c \
+	tools/doctor/software.c \
+	tools/fabric/state.c \
+	tools/fabric/state.h \
+	tools/files.c \
+	tools/files.h \
+	tools/loader.c \
+	tools/program.c \
+	tools/run.c \
+	tools/text.c \
+	tools/text.h \
+	tools/verbena.c \
+	tools/verbena.h \
+	util/reason.c
 
 tools_verbena_CPPFLAGS = $(AM_CPPFLAGS) -DLIBDIR_FROM_BINDIR='"$(libdir_from_bindir)"'
+tools_verbena_LDADD = layers/fault/libspec.la
 $(tools_verbena_OBJECTS): Makefile
 
 # What the loader sees under --provider distro: our libraries without our libmlx4.

@@ -40,8 +40,16 @@ static bool is_library_folder(const char *folder)
 	return holds(folder, DISTRO_FOLDER "/libibverbs.so.1");
 }
 
-static void find_library_folder(char folder[PATH_MAX])
+bool is_verbena_library(const char *path)
 {
+	char file[PATH_MAX];
+
+	return realpath(path, file) && is_library_folder(dirname(file));
+}
+
+const char *library_folder(void)
+{
+	static char folder[PATH_MAX];
 	char self[PATH_MAX], guess[PATH_MAX + sizeof(LIBDIR_FROM_BINDIR)];
 
 	if (!realpath("/proc/self/exe", self))
@@ -50,6 +58,7 @@ static void find_library_folder(char folder[PATH_MAX])
 	if (!realpath(guess, folder) || !is_library_folder(folder))
 		die("Verbena's libraries are not in %s; use the verbena that make install installs",
 		    guess);
+	return folder;
 }
 
 /* The loader splits at or expands these, and has no way to quote them. */
@@ -140,19 +149,19 @@ static void set_preload(const char *ours)
 	free(copy);
 }
 
-void set_loader_paths(bool software, bool distro_provider)
+bool set_loader_paths(bool redirect)
 {
-	char folder[PATH_MAX];
+	const char *folder = library_folder(), *provider = get_variable("VERBENA_PROVIDER");
 	bool preload, by_name;
-	char *redirect;
+	char *library;
 
-	find_library_folder(folder);
 	check_loader_can_name(folder);
-	preload = software && holds(folder, REDIRECT);
+	preload = redirect && holds(folder, REDIRECT);
 	/* LD_PRELOAD is split at spaces too, but a bare name in it is looked for on the path. */
 	by_name = preload && strchr(folder, ' ');
-	redirect = by_name ? format(PRELOAD_NAME) : format("%s" REDIRECT, folder);
-	set_search_path(folder, distro_provider, by_name);
-	set_preload(preload ? redirect : NULL);
-	free(redirect);
+	library = by_name ? format(PRELOAD_NAME) : format("%s" REDIRECT, folder);
+	set_search_path(folder, provider && !strcmp(provider, "distro"), by_name);
+	set_preload(preload ? library : NULL);
+	free(library);
+	return preload;
 }

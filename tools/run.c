@@ -1,12 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* verbena run: turns options into VERBENA_* variables, and becomes the command. */
 #include <errno.h>
-#include <getopt.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "layers/fault/spec.h"
 #include "tools/verbena.h"
 #include "util/fabric_name.h"
 #include "util/number.h"
@@ -125,20 +129,6 @@ static const struct setting settings[] = {
 	},
 };
 
-/* An empty variable counts as unset, as it does for the libraries. */
-static const char *get_variable(const char *name)
-{
-	const char *value = getenv(name);
-
-	return value && *value ? value : NULL;
-}
-
-static void set_variable(const char *name, const char *value)
-{
-	if (setenv(name, value, 1))
-		die("cannot set %s: %s", name, strerror(errno));
-}
-
 static void apply_option(const struct setting *setting, const char *argument)
 {
 	const char *value = setting->implied ? setting->implied : argument;
@@ -148,19 +138,16 @@ static void apply_option(const struct setting *setting, const char *argument)
 	set_variable(setting->variable, value);
 }
 
-/* getopt_long() gives these, or FIRST_SETTING plus an index into settings[]. */
+/* next_option() gives this, or FIRST_SETTING plus an index into settings[]. */
 enum {
-	HELP = 'h',
-	MISSING_VALUE = ':',
-	UNKNOWN = '?',
-	KERNEL = 256,
+	KERNEL = FIRST_LONG_OPTION,
 	FIRST_SETTING
 };
 
-static int next_option(int argc, char **argv)
+static int next_run_option(int argc, char **argv)
 {
 	struct option options[ARRAY_SIZE(settings) + 3] = {
-		{ "help", no_argument, NULL, HELP },
+		{ "help", no_argument, NULL, 'h' },
 		{ "kernel", no_argument, NULL, KERNEL },
 	};
 
@@ -170,8 +157,7 @@ static int next_option(int argc, char **argv)
 			.has_arg = settings[i].implied ? no_argument : required_argument,
 			.val = FIRST_SETTING + (int)i,
 		};
-	/* With '+', the options end at the command's name. */
-	return getopt_long(argc, argv, "+:h", options, NULL);
+	return next_option(&run_subcommand, argc, argv, options);
 }
 
 static struct request read_arguments(int argc, char **argv)
@@ -180,22 +166,14 @@ static struct request read_arguments(int argc, char **argv)
 	struct request request = { 0 };
 	int option;
 
-	for (int at = optind; (option = next_option(argc, argv)) != -1; at = optind) {
-		switch (option) {
-		case HELP:
-			exit(print_help(&run_subcommand));
-		case MISSING_VALUE:
-			die("%s needs a value; see verbena run --help", argv[at]);
-		case UNKNOWN:
-			die("'%s' is not an option of run; see verbena run --help", argv[at]);
-		case KERNEL:
+	while ((option = next_run_option(argc, argv)) != -1) {
+		if (option == KERNEL) {
 			request.kernel = true;
-			break;
-		default:
-			apply_option(&settings[option - FIRST_SETTING], optarg);
-			if (settings[option - FIRST_SETTING].software_only)
-				software = &settings[option - FIRST_SETTING];
+			continue;
 		}
+		apply_option(&settings[option - FIRST_SETTING], optarg);
+		if (settings[option - FIRST_SETTING].software_only)
+			software = &settings[option - FIRST_SETTING];
 	}
 	if (request.kernel && software)
 		die("--%s is for the software device, which --kernel turns off", software->option);
@@ -235,6 +213,49 @@ static void anchor_trace(void)
 	free(here);
 }
 
+/* It is not emptied: other processes may be adding to it. */
+static void check_trace(void)
+{
+	const char *path = get_variable("VERBENA_TRACE");
+	struct stat status;
+	int fd;
+
+	if (!path)
+		return;
+	if (!stat(path, &status) && !S_ISREG(status.st_mode))
+		die("cannot write the trace %s: it is not a regular file", path);
+	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666);
+	if (fd < 0)
+		die("cannot write the trace %s: %s", path, strerror(errno));
+	close(fd);
+}
+
+static void check_fault(void)
+{
+	const char *text = get_variable("VERBENA_FAULT");
+	static struct fault_spec spec;
+	struct fault_mistake mistake;
+
+	if (text && !fault_spec_parse(text, &spec, &mistake))
+		die("bad fault specification: %s", mistake.message);
+}
+
+/* "PID:FABRIC:DIRECTORY": the fabric lasts while that process does. An outer run's stays. */
+static void name_keeper(void)
+{
+	const char *directory = get_variable("VERBENA_FABRIC_DIR");
+	const char *outer = get_variable("VERBENA_KEEPER");
+	char *own = format("%d:%s:%s", getpid(), get_variable("VERBENA_FABRIC"),
+			   directory ? directory : "");
+	char *place = NULL;
+	long pid = outer ? strtol(outer, &place, 10) : 0;
+
+	if (pid <= 0 || pid > INT_MAX || strcmp(place, strchr(own, ':')) != 0 ||
+	    kill((pid_t)pid, 0))
+		set_variable("VERBENA_KEEPER", own);
+	free(own);
+}
+
 static int execute(char **command)
 {
 	int error;
@@ -248,16 +269,19 @@ static int execute(char **command)
 static int run(int argc, char **argv)
 {
 	struct request request = read_arguments(argc, argv);
-	const char *provider;
 
 	check_variables(request.kernel);
 	if (request.kernel)
 		unsetenv("VERBENA_FABRIC");
 	else if (!get_variable("VERBENA_FABRIC"))
 		set_variable("VERBENA_FABRIC", "default");
+	check_fault();
+	if (set_loader_paths(!request.kernel && tolerates_preload(request.command[0])))
+		name_keeper();
+	else
+		unsetenv("VERBENA_KEEPER");
 	anchor_trace();
-	provider = get_variable("VERBENA_PROVIDER");
-	set_loader_paths(!request.kernel, provider && !strcmp(provider, "distro"));
+	check_trace();
 	return execute(request.command);
 }
 
@@ -276,7 +300,8 @@ const struct subcommand run_subcommand = {
 		"  --no-direct                  never use process_vm_readv or process_vm_writev\n"
 		"  --check                      explain each failure and misuse on stderr\n"
 		"  --trace FILE                 record calls and completions, for Perfetto\n"
-		"  --fault SPEC                 inject failures, repeatably\n"
+		"  --fault SPEC                 inject failures, repeatably, as in\n"
+		"                               'fail reg_mr at 3 with ENOMEM; drop ud 5%'\n"
 		"\n"
 		"A variable carries each choice: VERBENA_FABRIC, VERBENA_DEVICES and so on, and\n"
 		"VERBENA_DIRECT=0. One that is already set takes the place of the default.\n",

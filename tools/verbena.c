@@ -10,6 +10,7 @@
 
 static const struct subcommand *const subcommands[] = {
 	&run_subcommand,
+	&doctor_subcommand,
 };
 
 void die(const char *pattern, ...)
@@ -38,18 +39,48 @@ char *format(const char *pattern, ...)
 	return text;
 }
 
-static int finish_output(void)
+const char *get_variable(const char *name)
 {
-	if (fflush(stdout))
+	const char *value = getenv(name);
+
+	return value && *value ? value : NULL;
+}
+
+void set_variable(const char *name, const char *value)
+{
+	if (setenv(name, value, 1))
+		die("cannot set %s: %s", name, strerror(errno));
+}
+
+int finish_output(void)
+{
+	if (fflush(stdout) || ferror(stdout))
 		die("cannot write to standard output: %s", strerror(errno));
 	return EXIT_SUCCESS;
 }
 
-int print_help(const struct subcommand *subcommand)
+static int print_help(const struct subcommand *subcommand)
 {
 	printf("Usage: verbena %s %s\n\n%s", subcommand->name, subcommand->arguments,
 	       subcommand->help);
 	return finish_output();
+}
+
+int next_option(const struct subcommand *subcommand, int argc, char **argv,
+		const struct option *options)
+{
+	const char *argument = argv[optind];
+	/* With '+', the options end at the first other argument. */
+	int option = getopt_long(argc, argv, "+:h", options, NULL);
+
+	if (option == 'h')
+		exit(print_help(subcommand));
+	if (option == ':')
+		die("%s needs a value; see verbena %s --help", argument, subcommand->name);
+	if (option == '?')
+		die("'%s' is not an option of %s; see verbena %s --help", argument,
+		    subcommand->name, subcommand->name);
+	return option;
 }
 
 static int print_all_help(void)

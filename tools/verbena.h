@@ -3,6 +3,8 @@
 #ifndef TOOLS_VERBENA_H
 #define TOOLS_VERBENA_H
 
+#include <getopt.h>
+
 #include "util/base.h"
 
 /* Our own failures, told apart from those of a command that we run as env(1) does it. */
@@ -18,10 +20,21 @@ struct subcommand {
 	int (*main)(int argc, char **argv);
 };
 
-extern const struct subcommand run_subcommand;
+extern const struct subcommand run_subcommand, doctor_subcommand;
 
-/* Returns the exit status. */
-int print_help(const struct subcommand *subcommand);
+/* The least value for an option that has no letter. */
+#define FIRST_LONG_OPTION 256
+
+/* getopt_long(), except that it ends the program after a mistake, or after the help for 'h'. */
+int next_option(const struct subcommand *subcommand, int argc, char **argv,
+		const struct option *options);
+
+/* Dies if standard output could not be written. Returns the exit status. */
+int finish_output(void);
+
+/* An empty variable counts as unset, as it does for the libraries. */
+const char *get_variable(const char *name);
+void set_variable(const char *name, const char *value);
 
 /* Prints "verbena: " and the message on stderr, and exits with EXIT_REFUSED. */
 PRINTF_LIKE(1, 2) _Noreturn void die(const char *pattern, ...);
@@ -29,10 +42,21 @@ PRINTF_LIKE(1, 2) _Noreturn void die(const char *pattern, ...);
 /* A new string, to be freed. Dies without memory. */
 PRINTF_LIKE(1, 2) char *format(const char *pattern, ...);
 
+/* Of the libraries that were installed with this program. Dies if they are not there. */
+const char *library_folder(void);
+/* Whether the library at @path belongs to any installed Verbena. */
+bool is_verbena_library(const char *path);
+
 /*
- * Makes the loader prefer this tree's libraries, without libmlx4 if @distro_provider, and preload
- * the library that redirects paths if @software.
+ * Makes the loader prefer this tree's libraries, without libmlx4 if VERBENA_PROVIDER is distro, and
+ * preload the library that redirects paths if @redirect and it is installed. Returns whether it is
+ * preloaded.
  */
-void set_loader_paths(bool software, bool distro_provider);
+bool set_loader_paths(bool redirect);
+
+/* As a shell would, but with links resolved. Gives a string to be freed, or NULL. */
+char *find_program(const char *name);
+/* False if the program would not start with the redirecting library preloaded. */
+bool tolerates_preload(const char *name);
 
 #endif
