@@ -137,8 +137,7 @@ int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr 
 
 	err = -ibv_query_gid_ex(context, attr->port_num, attr->grh.sgid_index, &source, 0);
 	if (!err)
-		err = neighbour_resolve(&source.gid, &attr->grh.dgid, (int)source.ndev_ifindex,
-					&hop);
+		err = neighbour_resolve(&source, &attr->grh.dgid, &hop);
 	if (err)
 		return -as_errno(err);
 	memcpy(eth_mac, hop.mac, sizeof(hop.mac));

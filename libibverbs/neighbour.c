@@ -24,6 +24,7 @@ struct route {
 	union ibv_gid next; /* the destination, until a gateway replaces it */
 	int ifindex;
 	bool local;
+	bool roce_v1;
 	char name[INET6_ADDRSTRLEN]; /* of the destination */
 };
 
@@ -133,6 +134,19 @@ static bool map_multicast(const struct route *route, struct next_hop *hop)
 	return true;
 }
 
+/* RoCE v1 is not IP, and a link-local GID is made from the MAC address (RFC 4291, appendix A). */
+static bool map_link_local(const struct route *route, struct next_hop *hop)
+{
+	static const uint8_t prefix[8] = { 0xfe, 0x80 };
+	const uint8_t *ip = route->next.raw;
+
+	if (!route->roce_v1 || memcmp(ip, prefix, sizeof(prefix)) != 0)
+		return false;
+	memcpy(hop->mac, (uint8_t[]){ ip[8] ^ 2, ip[9], ip[10], ip[13], ip[14], ip[15] },
+	       sizeof(hop->mac));
+	return true;
+}
+
 static bool look_up(struct nl_sock *sock, struct route *route, struct next_hop *hop)
 {
 	struct nl_addr *address =
@@ -201,6 +215,19 @@ static int find_neighbour(struct nl_sock *sock, struct route *route, struct next
 		      TIME_LIMIT_US / 1000000);
 }
 
+/* For an address that needs no route. One is sought only to learn the source's interface. */
+static int find_vlan(struct nl_sock *sock, struct route *route, struct next_hop *hop)
+{
+	struct next_hop own = { .vlan = NO_VLAN };
+	int err = 0;
+
+	if (route->ifindex ||
+	    (family_of(&route->source) == route->family && find_route(sock, route) == 0))
+		err = read_link(sock, route, &own);
+	hop->vlan = own.vlan;
+	return err;
+}
+
 static int resolve(struct nl_sock *sock, struct route *route, struct next_hop *hop)
 {
 	int code = nl_connect(sock, NETLINK_ROUTE);
@@ -208,30 +235,33 @@ static int resolve(struct nl_sock *sock, struct route *route, struct next_hop *h
 
 	if (code < 0)
 		return refuse(EIO, "cannot reach the routing table: %s", nl_geterror(code));
+	if (map_multicast(route, hop) || map_link_local(route, hop))
+		return find_vlan(sock, route, hop);
+	if (family_of(&route->source) != route->family)
+		return refuse(EINVAL, "dgid %s and the source GID are of different IP versions",
+			      route->name);
 	err = find_route(sock, route);
 	if (!err)
 		err = read_link(sock, route, hop);
-	if (err || route->local || map_multicast(route, hop))
+	if (err || route->local)
 		return err;
 	return find_neighbour(sock, route, hop);
 }
 
-int neighbour_resolve(const union ibv_gid *source, const union ibv_gid *destination, int ifindex,
+int neighbour_resolve(const struct ibv_gid_entry *source, const union ibv_gid *destination,
 		      struct next_hop *hop)
 {
 	struct route route = {
 		.family = family_of(destination),
-		.source = *source,
+		.source = source->gid,
 		.next = *destination,
-		.ifindex = ifindex,
+		.ifindex = (int)source->ndev_ifindex,
+		.roce_v1 = source->gid_type != IBV_GID_TYPE_ROCE_V2,
 	};
 	struct nl_sock *sock;
 	int err;
 
 	inet_ntop(route.family, address_in(&route, &route.next), route.name, sizeof(route.name));
-	if (family_of(source) != route.family)
-		return refuse(EINVAL, "dgid %s and the source GID are of different IP versions",
-			      route.name);
 	sock = nl_socket_alloc();
 	if (!sock)
 		return refuse(ENOMEM, "no memory for a netlink socket");

@@ -12,8 +12,8 @@ struct next_hop {
 	uint16_t vlan;
 };
 
-/* @ifindex is the source's interface, or 0 to let the routing table choose. Can take seconds. */
-int neighbour_resolve(const union ibv_gid *source, const union ibv_gid *destination, int ifindex,
+/* If @source has no interface, the routing table chooses one. Can take seconds. */
+int neighbour_resolve(const struct ibv_gid_entry *source, const union ibv_gid *destination,
 		      struct next_hop *hop);
 
 #endif

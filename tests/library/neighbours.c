@@ -10,6 +10,7 @@
 
 static uint8_t mac[ETHERNET_LL_SIZE];
 static uint16_t vlan;
+static const char *gid_type = "RoCE v2";
 
 static int resolve(struct ibv_context *context, const char *interface, const char *source,
 		   const char *destination)
@@ -18,7 +19,7 @@ static int resolve(struct ibv_context *context, const char *interface, const cha
 				    .is_global = 1,
 				    .port_num = 1 };
 
-	mock_set_gid(0, source, "RoCE v2", interface);
+	mock_set_gid(0, source, gid_type, interface);
 	return ibv_resolve_eth_l2_from_gid(context, &attr, mac, &vlan);
 }
 
@@ -59,6 +60,21 @@ static void a_group_s_address_is_computed(void **state)
 	assert_resolves(*state, "2001:db8::1", "ff0e::102:304", "\x33\x33\1\2\3\4");
 }
 
+static void a_group_needs_no_route(void **state)
+{
+	assert_resolves(*state, "fe80::77", "::ffff:239.129.2.3", "\1\0\x5e\1\2\3");
+	assert_int_equal(resolve(*state, "lo", "::1", "ff0e::102:304"), 0);
+	assert_memory_equal(mac, "\x33\x33\1\2\3\4", sizeof(mac));
+}
+
+static void on_roce_v1_a_link_local_gid_holds_the_address(void **state)
+{
+	gid_type = "IB/RoCE v1";
+	assert_resolves(*state, "fe80::77", "fe80::202:c9ff:fe11:2233", "\0\2\xc9\x11\x22\x33");
+	assert_resolves(*state, "2001:db8::1", "2001:db8::2", PEER_MAC);
+	gid_type = "RoCE v2";
+}
+
 static void a_source_on_a_vlan_gives_its_id(void **state)
 {
 	if (!getenv("HAVE_VLAN")) {
@@ -88,6 +104,8 @@ int main(void)
 		mock_test(a_distant_address_resolves_to_its_gateway),
 		mock_test(a_local_address_resolves_to_the_interface),
 		mock_test(a_group_s_address_is_computed),
+		mock_test(a_group_needs_no_route),
+		mock_test(on_roce_v1_a_link_local_gid_holds_the_address),
 		mock_test(a_source_on_a_vlan_gives_its_id),
 		mock_test(unreachable_addresses_fail_with_their_reasons),
 	};
