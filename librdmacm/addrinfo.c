@@ -166,50 +166,14 @@ static int ask_resolver(const char *node, const char *service, const struct rdma
 	return code;
 }
 
-/*
- * Both wildcards, IPv4 first as the resolver has them. Asked for both at once, it reads files and
- * opens sockets to sort them, and a server that is slow to listen loses to its client.
- */
-static int list_wildcards(const char *service, const struct rdma_addrinfo *hints,
-			  struct rdma_addrinfo **res)
+/* Returns as rdma_getaddrinfo() does. */
+static int look_up(const char *node, const char *service, const struct rdma_addrinfo *hints,
+		   struct rdma_addrinfo **res)
 {
-	struct rdma_addrinfo one = *hints, *list;
-	int code;
-
-	one.ai_flags |= RAI_FAMILY;
-	one.ai_family = AF_INET;
-	code = rdma_getaddrinfo(NULL, service, &one, &list);
-	if (code)
-		return code;
-	one.ai_family = AF_INET6;
-	code = rdma_getaddrinfo(NULL, service, &one, &list->ai_next);
-	if (code) {
-		rdma_freeaddrinfo(list);
-		return code;
-	}
-	for (struct rdma_addrinfo *info = list; info; info = info->ai_next)
-		info->ai_flags = hints->ai_flags;
-	*res = list;
-	return 0;
-}
-
-int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
-		     struct rdma_addrinfo **res)
-{
-	static const struct rdma_addrinfo no_hints;
 	struct rdma_addrinfo *list = NULL;
 	struct addrinfo *hosts = NULL;
 	int err;
 
-	if (!res)
-		return as_minus_one(refuse(EINVAL, "res is NULL"));
-	if (!node && !service && !hints)
-		return as_minus_one(refuse(EINVAL, "node, service and hints are all NULL"));
-	if (!hints)
-		hints = &no_hints;
-	if (!node && service && (hints->ai_flags & (RAI_PASSIVE | RAI_FAMILY)) == RAI_PASSIVE &&
-	    hints->ai_family != AF_IB)
-		return list_wildcards(service, hints, res);
 	if (node || service) {
 		int code = ask_resolver(node, service, hints, &hosts);
 
@@ -224,6 +188,50 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 	else
 		*res = list;
 	return as_minus_one(err);
+}
+
+/*
+ * Both wildcards, IPv4 first as the resolver has them. Asked for both at once, it reads files and
+ * opens sockets to sort them, and a server that is slow to listen loses to its client.
+ */
+static int list_wildcards(const char *service, const struct rdma_addrinfo *hints,
+			  struct rdma_addrinfo **res)
+{
+	struct rdma_addrinfo one = *hints, *list;
+	int code;
+
+	one.ai_flags |= RAI_FAMILY;
+	one.ai_family = AF_INET;
+	code = look_up(NULL, service, &one, &list);
+	if (code)
+		return code;
+	one.ai_family = AF_INET6;
+	code = look_up(NULL, service, &one, &list->ai_next);
+	if (code) {
+		rdma_freeaddrinfo(list);
+		return code;
+	}
+	for (struct rdma_addrinfo *info = list; info; info = info->ai_next)
+		info->ai_flags = hints->ai_flags;
+	*res = list;
+	return 0;
+}
+
+int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
+		     struct rdma_addrinfo **res)
+{
+	static const struct rdma_addrinfo no_hints;
+
+	if (!res)
+		return as_minus_one(refuse(EINVAL, "res is NULL"));
+	if (!node && !service && !hints)
+		return as_minus_one(refuse(EINVAL, "node, service and hints are all NULL"));
+	if (!hints)
+		hints = &no_hints;
+	if (!node && service && (hints->ai_flags & (RAI_PASSIVE | RAI_FAMILY)) == RAI_PASSIVE &&
+	    hints->ai_family != AF_IB)
+		return list_wildcards(service, hints, res);
+	return look_up(node, service, hints, res);
 }
 
 void rdma_freeaddrinfo(struct rdma_addrinfo *res)
