@@ -28,12 +28,15 @@ libibverbs_libibverbs_la_SOURCES = \
 	libibverbs/kernel.c \
 	libibverbs/kernel.h \
 	libibverbs/layer.h \
+	libibverbs/legacy_xrc.c \
+	libibverbs/legacy_xrc.h \
 	libibverbs/location.c \
 	libibverbs/location.h \
 	libibverbs/log.c \
 	libibverbs/log.h \
 	libibverbs/marshall.c \
 	libibverbs/mr.c \
+	libibverbs/mr.h \
 	libibverbs/mr_ex.c \
 	libibverbs/neighbour.c \
 	libibverbs/neighbour.h \
@@ -41,6 +44,8 @@ libibverbs_libibverbs_la_SOURCES = \
 	libibverbs/ops.c \
 	libibverbs/ops.h \
 	libibverbs/pd.c \
+	libibverbs/pd_notes.c \
+	libibverbs/pd_notes.h \
 	libibverbs/port.c \
 	libibverbs/provider.h \
 	libibverbs/provider_load.c \
@@ -49,6 +54,8 @@ libibverbs_libibverbs_la_SOURCES = \
 	libibverbs/range_map.c \
 	libibverbs/range_map.h \
 	libibverbs/rate.c \
+	libibverbs/relaxed_mr.c \
+	libibverbs/shared_pd.c \
 	libibverbs/srq.c \
 	libibverbs/strings.c \
 	libibverbs/sysfs.c \

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <unistd.h>
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/device.h"
@@ -46,6 +47,9 @@ void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_
 	priv->backend = backend;
 	priv->cmd.uverbs_abi = discovered_uverbs_abi();
 	priv->cmd.driver_id = driver_id;
+	priv->opener = getpid();
+	pd_notebook_init(&priv->pds);
+	xrc_registry_init(&priv->xrc);
 
 	vctx = (void *)(memory + (uintptr_t)context_offset);
 	vctx->priv = priv;
@@ -73,7 +77,12 @@ void verbs_uninit_context(struct verbs_context *context)
 static int close_context(struct ibv_context *context)
 {
 	struct ibv_device *device = context->device;
+	struct verbs_ex_private *priv = private_of(context);
+	/* What the library holds for the program is not a forked child's to destroy. */
+	bool own = priv->opener == getpid();
 
+	xrc_registry_close(&priv->xrc, own);
+	pd_notebook_close(&priv->pds, own);
 	layers_detach(context);
 	call_free_context(context);
 	device_release(device);

@@ -7,6 +7,8 @@
 #include "libibverbs/cmd/core.h"
 #include "libibverbs/extensions.h"
 #include "libibverbs/layer.h"
+#include "libibverbs/legacy_xrc.h"
+#include "libibverbs/pd_notes.h"
 
 struct verbs_ex_private {
 	struct verbena_layers layers; /* first, for verbena_layer_of() */
@@ -14,11 +16,22 @@ struct verbs_ex_private {
 	struct verbena_context_ops extensions;
 	const struct verbena_backend *backend;
 	struct cmd_state cmd;
+	struct pd_notebook pds;
+	struct xrc_registry xrc;
+	pid_t opener;
 };
 
 static inline struct verbs_ex_private *private_of(struct ibv_context *context)
 {
 	return verbs_context_of(context)->priv;
+}
+
+/* Makes a deferred PD known to the driver, before a command of the library's own names it. */
+static inline int use_pd(struct ibv_pd *pd)
+{
+	const struct verbena_context_ops *ops = &private_of(pd->context)->extensions;
+
+	return ops->use_pd ? ops->use_pd(pd) : 0;
 }
 
 /* Reads one event from the context's asynchronous queue or from one of its channels. */

@@ -69,9 +69,14 @@ static int get_event(struct ibv_context *context, struct ibv_async_event *event)
 int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *event)
 {
 	struct verbena_call call = VERBENA_CALL(get_async_event, context, context);
+	int err;
 
 	call.result = event;
-	return as_minus_one(verbena_announce(&call, get_event(context, event)));
+	err = verbena_announce(&call, get_event(context, event));
+	/* Last, so that layers know only today's form. */
+	if (!err && event_subject_of(event->event_type) == EVENT_OF_QP)
+		xrc_convert_event(context, event);
+	return as_minus_one(err);
 }
 
 /* Wakes a destroy call that waits for the count. */
@@ -109,6 +114,9 @@ void ibv_ack_async_event(struct ibv_async_event *event)
 {
 	struct verbena_call call = VERBENA_CALL(ack_async_event, NULL, event);
 
+	/* It was counted when it was read. */
+	if (event->event_type & IBV_XRC_QP_EVENT_FLAG)
+		return;
 	verbena_call_begin(&call);
 	ack_event(event);
 	verbena_call_end(&call, 0);

@@ -10,7 +10,7 @@ enum event_subject {
 	EVENT_OF_QP,
 	EVENT_OF_SRQ,
 	EVENT_OF_WQ,
-	EVENT_OF_PORT, /* or of the whole device */
+	EVENT_OF_PORT, /* or of the whole device, or in the form of legacy XRC */
 };
 
 enum event_subject event_subject_of(enum ibv_event_type type);

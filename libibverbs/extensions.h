@@ -39,6 +39,9 @@ int verbena_cmd_share_pd(struct ibv_context *context, struct ibv_pd *pd, uint32_
 			 uint64_t share_key, struct ib_uverbs_alloc_pd_resp *resp,
 			 size_t resp_size);
 
+/* Whether other processes may have regions on @pd, whose keys are then valid here too. */
+bool verbena_pd_is_shared(struct ibv_pd *pd);
+
 /* Like ibv_alloc_pd(), but deferred where the provider can. For a PD that may never be used. */
 struct ibv_pd *verbena_alloc_pd_lazily(struct ibv_context *context);
 

@@ -1,7 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Memory regions and device memory. */
+#include "libibverbs/mr.h"
+
 #include "libibverbs/boundary.h"
 #include "libibverbs/ops.h"
+#include "libibverbs/pd_notes.h"
 
 #undef ibv_reg_mr
 #undef ibv_reg_mr_iova
@@ -50,8 +53,26 @@ static void fill_mr(struct ibv_mr *mr, struct ibv_pd *pd, void *addr, size_t len
 	mr->length = length;
 }
 
-struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
-				unsigned int access)
+int mr_check_access(unsigned int access)
+{
+	if (access & VERBENA_ACCESS_RELAXED)
+		return refuse(EINVAL, "access is %#x, in which %#x is no flag", access,
+			      VERBENA_ACCESS_RELAXED);
+	return 0;
+}
+
+/* After a failure: gives up relaxed regions that wait for a flush, if they may be its cause. */
+static bool made_room(struct ibv_pd *pd)
+{
+	int error = errno;
+	bool made = (error == ENOMEM || error == EAGAIN) && pd_flush_waiting(pd) > 0;
+
+	errno = error;
+	return made;
+}
+
+struct ibv_mr *mr_register(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+			   unsigned int access)
 {
 	struct pinned range = pinned_by(addr, length, access);
 	struct ibv_mr *mr;
@@ -63,12 +84,22 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 	if (protect(range))
 		return NULL;
 	mr = call_reg_mr(pd, addr, length, iova, (int)access);
+	if (!mr && made_room(pd))
+		mr = call_reg_mr(pd, addr, length, iova, (int)access);
 	if (!mr) {
 		unprotect(range);
 		return NULL;
 	}
 	fill_mr(mr, pd, addr, length);
 	return mr;
+}
+
+struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
+				unsigned int access)
+{
+	int err = mr_check_access(access);
+
+	return err ? as_null(err) : mr_register(pd, addr, length, iova, access);
 }
 
 struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -92,14 +123,28 @@ struct ibv_mr *ibv_reg_dmabuf_mr(struct ibv_pd *pd, uint64_t offset, size_t leng
 	return mr;
 }
 
-int ibv_dereg_mr(struct ibv_mr *mr)
+void mr_unprotect(const struct verbs_mr *vmr)
 {
-	struct pinned range = pinned_by_mr(verbs_mr_of(mr));
-	int error = call_dereg_mr(verbs_mr_of(mr));
+	unprotect(pinned_by_mr(vmr));
+}
+
+int mr_deregister(struct verbs_mr *vmr)
+{
+	struct pinned range = pinned_by_mr(vmr);
+	int error = call_dereg_mr(vmr);
 
 	if (!error)
 		unprotect(range);
 	return error;
+}
+
+int ibv_dereg_mr(struct ibv_mr *mr)
+{
+	if (mr_is_relaxed(verbs_mr_of(mr)))
+		return as_errno(refuse(
+			EINVAL, "the region with lkey %#x is relaxed; use ibv_dereg_mr_relaxed",
+			mr->lkey));
+	return mr_deregister(verbs_mr_of(mr));
 }
 
 static int check_rereg(const struct verbs_mr *vmr, int flags, const struct ibv_pd *pd,
@@ -107,6 +152,8 @@ static int check_rereg(const struct verbs_mr *vmr, int flags, const struct ibv_p
 {
 	if (vmr->mr_type != IBV_MR_TYPE_MR)
 		return refuse(EINVAL, "a null, imported or dma-buf region cannot be re-registered");
+	if (mr_is_relaxed(vmr))
+		return refuse(EINVAL, "a relaxed region cannot be re-registered");
 	if (flags & ~IBV_REREG_MR_FLAGS_SUPPORTED)
 		return refuse(EINVAL, "flags is %#x; only the bits %#x are known", flags,
 			      IBV_REREG_MR_FLAGS_SUPPORTED);
@@ -118,7 +165,7 @@ static int check_rereg(const struct verbs_mr *vmr, int flags, const struct ibv_p
 	if (access && !(flags & IBV_REREG_MR_CHANGE_ACCESS))
 		return refuse(EINVAL, "access is %#x, but flags lacks IBV_REREG_MR_CHANGE_ACCESS",
 			      access);
-	return 0;
+	return mr_check_access(access);
 }
 
 int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,

@@ -21,7 +21,13 @@ struct ibv_pd *verbena_alloc_pd_lazily(struct ibv_context *context)
 
 int ibv_dealloc_pd(struct ibv_pd *pd)
 {
-	return call_dealloc_pd(pd);
+	struct pd_notes *notes = pd_notes_find(pd);
+	int error;
+
+	if (!notes)
+		return call_dealloc_pd(pd);
+	error = notes->has_had_relaxed ? ibv_flush_relaxed_mr(pd) : 0;
+	return error ? error : pd_notes_dealloc_pd(notes);
 }
 
 struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t pd_handle)

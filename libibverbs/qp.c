@@ -1,10 +1,13 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Queue pairs. */
 #include "libibverbs/boundary.h"
+#include "libibverbs/legacy_xrc.h"
 #include "libibverbs/ops.h"
 
 struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
+	if (qp_init_attr->qp_type == LEGACY_QPT_XRC)
+		return xrc_create_send_qp(pd, qp_init_attr);
 	return call_create_qp(pd, qp_init_attr);
 }
 

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Names of the enumerators. Scripts match on them, so they are spelled as they always were. */
 #include <infiniband/verbs.h>
+#include <infiniband/verbs/legacy_xrc.h>
 
 #include "util/base.h"
 
@@ -72,7 +73,7 @@ const char *ibv_event_type_str(enum ibv_event_type event)
 		{ IBV_EVENT_DEVICE_SPEED_CHANGE, "device speed change" },
 	};
 
-	return name_in(names, ARRAY_SIZE(names), event);
+	return name_in(names, ARRAY_SIZE(names), (int)(event & ~IBV_XRC_QP_EVENT_FLAG));
 }
 
 const char *ibv_wc_status_str(enum ibv_wc_status status)
