@@ -9,9 +9,30 @@ enum {
 	RESOLVE_TIMEOUT_MS = 2000
 };
 
+/* The backend knows the two ends of XRC, but not the legacy type that stands for either. */
+static enum ibv_qp_type id_type_for(const struct rdma_addrinfo *res)
+{
+	if (res->ai_qp_type != LEGACY_QPT_XRC)
+		return res->ai_qp_type;
+	return res->ai_flags & RAI_PASSIVE ? IBV_QPT_XRC_RECV : IBV_QPT_XRC_SEND;
+}
+
+/* The id's, except that a legacy program's XRC stays legacy, so that its xrc_domain counts. */
+static enum ibv_qp_type qp_type_for(const struct cm_id *id, const struct rdma_addrinfo *res,
+				    const struct ibv_qp_init_attr *attr)
+{
+	enum ibv_qp_type type = id->rdma.qp_type;
+	bool legacy = res->ai_qp_type == LEGACY_QPT_XRC || attr->qp_type == LEGACY_QPT_XRC;
+
+	return legacy && (type == IBV_QPT_XRC_SEND || type == IBV_QPT_XRC_RECV) ? LEGACY_QPT_XRC :
+										  type;
+}
+
 static int prepare_passive(struct cm_id *id, const struct rdma_addrinfo *res, struct ibv_pd *pd,
 			   const struct ibv_qp_init_attr *attr)
 {
+	struct legacy_qp_init_attr *saved;
+
 	if (rdma_bind_addr(&id->rdma, res->ai_src_addr))
 		return -errno;
 	id->request_pd = pd;
@@ -19,11 +40,14 @@ static int prepare_passive(struct cm_id *id, const struct rdma_addrinfo *res, st
 		id->rdma.pd = pd;
 	if (!attr)
 		return 0;
-	id->request_qp_attr = malloc(sizeof(*attr));
-	if (!id->request_qp_attr)
+	saved = calloc(1, sizeof(*saved));
+	if (!saved)
 		return refuse(ENOMEM, "no memory for the QP attributes");
-	*id->request_qp_attr = *attr;
-	id->request_qp_attr->qp_type = id->rdma.qp_type;
+	saved->common = *attr;
+	saved->common.qp_type = qp_type_for(id, res, attr);
+	if (saved->common.qp_type == LEGACY_QPT_XRC)
+		saved->xrc_domain = legacy_domain_of(attr);
+	id->request_qp_attr = saved;
 	return 0;
 }
 
@@ -63,7 +87,7 @@ static int prepare_active(struct cm_id *id, const struct rdma_addrinfo *res, str
 		err = resolve(&id->rdma, res);
 	if (err || !attr)
 		return err;
-	attr->qp_type = id->rdma.qp_type;
+	attr->qp_type = qp_type_for(id, res, attr);
 	return rdma_create_qp(&id->rdma, pd, attr) ? -errno : 0;
 }
 
@@ -75,7 +99,7 @@ int rdma_create_ep(struct rdma_cm_id **result, struct rdma_addrinfo *res, struct
 
 	if (!result || !res)
 		return as_minus_one(refuse(EINVAL, "%s is NULL", res ? "id" : "res"));
-	err = cm_create_id(NULL, NULL, res->ai_port_space, res->ai_qp_type, &id);
+	err = cm_create_id(NULL, NULL, res->ai_port_space, id_type_for(res), &id);
 	if (err)
 		return as_minus_one(err);
 	if (res->ai_flags & RAI_PASSIVE)
@@ -121,7 +145,7 @@ static int take_request(struct cm_id *listener, struct rdma_cm_id **id)
 
 static int get_request(struct cm_id *listener, struct rdma_cm_id **result)
 {
-	struct ibv_qp_init_attr attr;
+	struct legacy_qp_init_attr attr;
 	struct rdma_cm_id *id;
 	int err;
 
@@ -134,7 +158,7 @@ static int get_request(struct cm_id *listener, struct rdma_cm_id **result)
 		return err;
 	if (listener->request_qp_attr) {
 		attr = *listener->request_qp_attr;
-		if (rdma_create_qp(id, listener->request_pd, &attr)) {
+		if (rdma_create_qp(id, listener->request_pd, &attr.common)) {
 			err = -errno;
 			cm_destroy_id(cm_id_of(id));
 			return err;

@@ -6,6 +6,7 @@
 #include <infiniband/verbena.h>
 
 #include "libibverbs/boundary.h"
+#include "libibverbs/legacy_xrc.h"
 #include "librdmacm/channel.h"
 #include "librdmacm/device.h"
 
@@ -52,7 +53,7 @@ struct cm_id {
 	struct cm_lookup *lookup;
 
 	/* Saved by rdma_create_ep(). */
-	struct ibv_qp_init_attr *request_qp_attr;
+	struct legacy_qp_init_attr *request_qp_attr;
 	struct ibv_pd *request_pd;
 	void *connect_prefix;
 	size_t connect_prefix_size;

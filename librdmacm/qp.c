@@ -80,8 +80,11 @@ static int build_qp(struct cm_id *id, struct ibv_qp_init_attr_ex *attr)
 /* @attr is a copy, in which pd and xrcd are NULL unless they were given. */
 static int create_qp(struct cm_id *id, struct ibv_qp_init_attr_ex *attr)
 {
+	enum ibv_qp_type asked = attr->qp_type;
 	int err;
 
+	if (asked == LEGACY_QPT_XRC)
+		attr->qp_type = attr->cap.max_send_wr ? IBV_QPT_XRC_SEND : IBV_QPT_XRC_RECV;
 	cm_lock(id);
 	err = cm_require_device(id);
 	if (!err && id->rdma.qp)
@@ -93,6 +96,7 @@ static int create_qp(struct cm_id *id, struct ibv_qp_init_attr_ex *attr)
 	else
 		id->rdma.pd = attr->pd;
 	cm_unlock(id);
+	attr->qp_type = asked;
 	return err;
 }
 
@@ -104,6 +108,8 @@ int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_
 	if (!qp_init_attr)
 		return as_minus_one(refuse(EINVAL, "qp_init_attr is NULL"));
 	memcpy(&attr, qp_init_attr, COMMON_SIZE);
+	if (attr.qp_type == LEGACY_QPT_XRC && !attr.cap.max_send_wr)
+		attr.xrcd = legacy_domain_of(qp_init_attr);
 	err = create_qp(cm_id_of(id), &attr);
 	if (!err)
 		memcpy(qp_init_attr, &attr, COMMON_SIZE);
