@@ -7,6 +7,7 @@
 #include <stdlib.h>
 
 #include "libibverbs/kernel.h"
+#include "libibverbs/layer/host.h"
 #include "libibverbs/location.h"
 #include "util/reason.h"
 
@@ -49,6 +50,6 @@ int verbena_get_backend(const struct verbena_backend **backend)
 		if (atomic_compare_exchange_strong(&chosen, &found, choice))
 			found = choice;
 	}
-	*backend = found;
+	*backend = layers_backend(found);
 	return 0;
 }

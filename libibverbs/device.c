@@ -8,6 +8,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/discover.h"
+#include "libibverbs/layer/host.h"
 #include "libibverbs/log.h"
 #include "libibverbs/provider.h"
 #include "libibverbs/sysfs.h"
@@ -185,19 +186,50 @@ static void read_environment(void)
 					   is_set_and_not_zero("MLX4_DEVICE_FATAL_CLEANUP");
 }
 
-struct ibv_device **ibv_get_device_list(int *num_devices)
+/* Gives the number that are left. */
+static int drop_hidden(struct ibv_device **list)
+{
+	int count = 0;
+
+	for (struct ibv_device **device = list; *device; device++) {
+		if (layers_hide(*device))
+			device_release(*device);
+		else
+			list[count++] = *device;
+	}
+	list[count] = NULL;
+	return count;
+}
+
+static int get_list(void **result, int *count)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct ibv_device **list = NULL;
-	int count;
+	int found;
 
 	pthread_once(&once, read_environment);
 	pthread_mutex_lock(&known_lock);
-	count = list_devices(&list);
+	found = list_devices(&list);
 	pthread_mutex_unlock(&known_lock);
+	if (found < 0)
+		return found;
+	*count = drop_hidden(list);
+	*result = list;
+	return 0;
+}
+
+struct ibv_device **ibv_get_device_list(int *num_devices)
+{
+	struct verbena_call call = VERBENA_CALL(get_device_list, NULL, NULL);
+	int count = 0;
+	int err;
+
+	/* A layer that does not load fails the opening of a device, and not the list. */
+	verbena_layers_load();
+	err = verbena_announce(&call, get_list(&call.result, &count));
 	if (num_devices)
-		*num_devices = max(count, 0);
-	return count < 0 ? as_null(count) : list;
+		*num_devices = count;
+	return err ? as_null(err) : call.result;
 }
 
 void ibv_free_device_list(struct ibv_device **list)

@@ -8,6 +8,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/cmd/core.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/sysfs.h"
 
 static int query_port(struct ibv_context *context, uint32_t port_num, struct ibv_port_attr *attr)
@@ -74,7 +75,7 @@ static int query_entry(struct ibv_context *context, uint32_t port_num, uint32_t 
 	return err == -EOPNOTSUPP ? read_entry(context, port_num, index, entry) : err;
 }
 
-int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
+static int query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
 {
 	struct ibv_gid_entry entry;
 	int err = cmd_query_gid_entry(context, port_num, index, 0, &entry, sizeof(entry));
@@ -82,9 +83,16 @@ int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, unio
 	if (err == -EOPNOTSUPP)
 		err = read_gid(context->device, port_num, index, &entry.gid);
 	if (err && err != -ENODATA)
-		return as_minus_one(err);
+		return err;
 	*gid = err ? (union ibv_gid){ 0 } : entry.gid;
 	return 0;
+}
+
+int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
+{
+	struct verbena_call call = VERBENA_CALL(query_gid, context, context);
+
+	return as_minus_one(verbena_announce(&call, query_gid(context, port_num, index, gid)));
 }
 
 int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,

@@ -4,6 +4,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/ops.h"
 #include "libibverbs/sysfs.h"
 #include "util/number.h"
@@ -92,7 +93,10 @@ static int read_pkey(struct ibv_device *device, uint8_t port_num, int index, __b
 
 int ibv_query_pkey(struct ibv_context *context, uint8_t port_num, int index, __be16 *pkey)
 {
-	return as_minus_one(read_pkey(context->device, port_num, index, pkey));
+	struct verbena_call call = VERBENA_CALL(query_pkey, context, context);
+
+	return as_minus_one(
+		verbena_announce(&call, read_pkey(context->device, port_num, index, pkey)));
 }
 
 int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pkey)

@@ -11,6 +11,8 @@ librdmacm_librdmacm_la_SOURCES = \
 	librdmacm/address.c \
 	librdmacm/addrinfo.c \
 	librdmacm/addrinfo.h \
+	librdmacm/calls.c \
+	librdmacm/calls.h \
 	librdmacm/channel.c \
 	librdmacm/channel.h \
 	librdmacm/connect.c \

@@ -4,6 +4,7 @@
 #include <infiniband/ib.h>
 #include <infiniband/marshall.h>
 
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 socklen_t cm_address_size(const struct sockaddr *addr)
@@ -161,7 +162,7 @@ static int bind_address(struct cm_id *id, const struct sockaddr *addr)
 	return err ? failed_on(err, "bind to", addr) : cm_refresh_route(id);
 }
 
-int rdma_bind_addr(struct rdma_cm_id *rdma_id, struct sockaddr *addr)
+int cm_bind_addr(struct rdma_cm_id *rdma_id, struct sockaddr *addr)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int err = cm_check_address(addr, "addr");
@@ -197,8 +198,8 @@ static int resolve_address(struct cm_id *id, const struct sockaddr *src, const s
 	return 0;
 }
 
-int rdma_resolve_addr(struct rdma_cm_id *rdma_id, struct sockaddr *src_addr,
-		      struct sockaddr *dst_addr, int timeout_ms)
+int cm_resolve_addr(struct rdma_cm_id *rdma_id, struct sockaddr *src_addr,
+		    struct sockaddr *dst_addr, int timeout_ms)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int err = cm_check_address(dst_addr, "dst_addr");
@@ -212,7 +213,7 @@ int rdma_resolve_addr(struct rdma_cm_id *rdma_id, struct sockaddr *src_addr,
 	return cm_unlock_and_await(id, err);
 }
 
-int rdma_resolve_route(struct rdma_cm_id *rdma_id, int timeout_ms)
+int cm_resolve_route(struct rdma_cm_id *rdma_id, int timeout_ms)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_resolve_route request = { .id = id->handle, .timeout_ms = timeout_ms };
@@ -221,7 +222,7 @@ int rdma_resolve_route(struct rdma_cm_id *rdma_id, int timeout_ms)
 	return cm_unlock_and_await(id, cm_command(id, RDMA_USER_CM_CMD_RESOLVE_ROUTE, &request));
 }
 
-int rdma_listen(struct rdma_cm_id *rdma_id, int backlog)
+int cm_listen(struct rdma_cm_id *rdma_id, int backlog)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_listen request = { .id = id->handle, .backlog = backlog };

@@ -7,6 +7,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/driver.h"
+#include "libibverbs/layer/call.h"
 #include "util/number.h"
 
 #define NODE "rdma_cm"
@@ -88,7 +89,7 @@ static int open_node(const struct verbena_backend *backend)
 	return fd;
 }
 
-struct rdma_event_channel *rdma_create_event_channel(void)
+static int create_channel(void **result)
 {
 	const struct verbena_backend *backend;
 	struct cm_channel *channel;
@@ -98,29 +99,43 @@ struct rdma_event_channel *rdma_create_event_channel(void)
 	if (!err)
 		err = check_host();
 	if (err)
-		return as_null(err);
+		return err;
 	fd = open_node(backend);
 	if (fd < 0)
-		return as_null(fd);
+		return fd;
 	channel = malloc(sizeof(*channel));
 	if (!channel) {
 		backend->close(fd);
-		return as_null(refuse(ENOMEM, "no memory for an event channel"));
+		return refuse(ENOMEM, "no memory for an event channel");
 	}
 	*channel = (struct cm_channel){ .rdma.fd = fd, .backend = backend, .references = 1 };
-	return &channel->rdma;
+	*result = &channel->rdma;
+	return 0;
+}
+
+struct rdma_event_channel *rdma_create_event_channel(void)
+{
+	struct verbena_call call = VERBENA_CALL(rdma_create_event_channel, NULL, NULL);
+	int err = verbena_layers_load();
+
+	if (!err)
+		err = verbena_announce(&call, create_channel(&call.result));
+	return err ? as_null(err) : call.result;
 }
 
 void rdma_destroy_event_channel(struct rdma_event_channel *channel)
 {
+	struct verbena_call call = VERBENA_CALL(rdma_destroy_event_channel, NULL, channel);
 	int fd;
 
 	if (!channel)
 		return;
+	verbena_call_begin(&call);
 	/* Before the close, so that whoever gets EBADF from it finds -1 in cm_channel_fd(). */
 	fd = __atomic_exchange_n(&channel->fd, -1, __ATOMIC_SEQ_CST);
 	cm_channel_of(channel)->backend->close(fd);
 	cm_channel_release(channel);
+	verbena_call_end(&call, 0);
 }
 
 void cm_channel_hold(struct rdma_event_channel *channel)

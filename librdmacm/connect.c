@@ -2,6 +2,7 @@
 /* Connects, accepts, rejects and disconnects. */
 #include <infiniband/ib.h>
 
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 /* Bytes of private data in each message of the InfiniBand CM, which RoCE shares. */
@@ -124,7 +125,7 @@ static int send_request(struct cm_id *id, const struct rdma_conn_param *param)
 	return err;
 }
 
-int rdma_connect(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
+int cm_connect(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
@@ -154,7 +155,7 @@ int cm_answer_response(struct cm_id *id)
 	return err ? err : send_ready(id);
 }
 
-int rdma_establish(struct rdma_cm_id *rdma_id)
+int cm_establish(struct rdma_cm_id *rdma_id)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
@@ -197,7 +198,7 @@ static int send_reply(struct cm_id *id, const struct rdma_conn_param *param)
 	return 0;
 }
 
-int rdma_accept(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
+int cm_accept(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
@@ -236,12 +237,12 @@ static int reject(struct cm_id *id, uint8_t reason, const void *data, uint8_t le
 	return as_minus_one(err);
 }
 
-int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
+int cm_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
 	return reject(cm_id_of(id), REJ_CONSUMER_DEFINED, private_data, private_data_len);
 }
 
-int rdma_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
+int cm_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
 	return reject(cm_id_of(id), REJ_VENDOR_OPTION_NOT_SUPPORTED, private_data,
 		      private_data_len);
@@ -267,7 +268,7 @@ static int send_disconnect(struct cm_id *id)
 	return err ? err : cm_command(id, RDMA_USER_CM_CMD_DISCONNECT, &request);
 }
 
-int rdma_disconnect(struct rdma_cm_id *rdma_id)
+int cm_disconnect(struct rdma_cm_id *rdma_id)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int err;

@@ -3,6 +3,7 @@
 #include <rdma/rdma_verbs.h>
 #include <stdlib.h>
 
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 enum {
@@ -91,8 +92,8 @@ static int prepare_active(struct cm_id *id, const struct rdma_addrinfo *res, str
 	return rdma_create_qp(&id->rdma, pd, attr) ? -errno : 0;
 }
 
-int rdma_create_ep(struct rdma_cm_id **result, struct rdma_addrinfo *res, struct ibv_pd *pd,
-		   struct ibv_qp_init_attr *qp_init_attr)
+int cm_create_ep(struct rdma_cm_id **result, struct rdma_addrinfo *res, struct ibv_pd *pd,
+		 struct ibv_qp_init_attr *qp_init_attr)
 {
 	struct cm_id *id;
 	int err;
@@ -168,7 +169,7 @@ static int get_request(struct cm_id *listener, struct rdma_cm_id **result)
 	return 0;
 }
 
-int rdma_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **id)
+int cm_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **id)
 {
 	if (!id)
 		return as_minus_one(refuse(EINVAL, "id is NULL"));

@@ -2,6 +2,7 @@
 /* Joins and leaves multicast groups, and attaches the id's QP to them. */
 #include <stdlib.h>
 
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 struct cm_group {
@@ -116,7 +117,7 @@ static int join(struct cm_id *id, const struct sockaddr *addr, uint32_t flags, v
 	return err;
 }
 
-int rdma_join_multicast(struct rdma_cm_id *rdma_id, struct sockaddr *addr, void *context)
+int cm_join_multicast(struct rdma_cm_id *rdma_id, struct sockaddr *addr, void *context)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 
@@ -140,8 +141,8 @@ static int join_flags_of(const struct rdma_cm_join_mc_attr_ex *attr)
 	return (int)attr->join_flags;
 }
 
-int rdma_join_multicast_ex(struct rdma_cm_id *rdma_id, struct rdma_cm_join_mc_attr_ex *mc_join_attr,
-			   void *context)
+int cm_join_multicast_ex(struct rdma_cm_id *rdma_id, struct rdma_cm_join_mc_attr_ex *mc_join_attr,
+			 void *context)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	int flags = join_flags_of(mc_join_attr);
@@ -175,7 +176,7 @@ static int leave_in_backend(struct cm_group *group, uint32_t *events_reported)
 	return 0;
 }
 
-int rdma_leave_multicast(struct rdma_cm_id *rdma_id, struct sockaddr *addr)
+int cm_leave_multicast(struct rdma_cm_id *rdma_id, struct sockaddr *addr)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	struct cm_group *group;

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Options of an id. */
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 static const struct option {
@@ -36,7 +37,7 @@ static int check_value(int level, int number, const void *value, size_t size)
 	return 0;
 }
 
-int rdma_set_option(struct rdma_cm_id *rdma_id, int level, int optname, void *optval, size_t optlen)
+int cm_set_option(struct rdma_cm_id *rdma_id, int level, int optname, void *optval, size_t optlen)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_set_option request = {

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Creates and destroys an id's QP. */
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 /* What the two structs share. Not the shorter one's size, since comp_mask lies in its padding. */
@@ -100,7 +101,7 @@ static int create_qp(struct cm_id *id, struct ibv_qp_init_attr_ex *attr)
 	return err;
 }
 
-int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+int cm_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
 	struct ibv_qp_init_attr_ex attr = { .pd = pd };
 	int err;
@@ -131,7 +132,7 @@ static size_t size_for_mask(const struct ibv_qp_init_attr_ex *attr)
 	return offsetof(struct ibv_qp_init_attr_ex, create_flags);
 }
 
-int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
+int cm_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
 {
 	struct ibv_qp_init_attr_ex attr = { 0 };
 	size_t size;

@@ -2,6 +2,7 @@
 /* Creates and destroys an id's SRQ. */
 #include <rdma/rdma_verbs.h>
 
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 /* In RDMA_PS_TCP the id itself is of type RC, whatever its QP is. */
@@ -59,7 +60,7 @@ static int create_srq(struct cm_id *id, struct ibv_srq_init_attr_ex *attr)
 	return err;
 }
 
-int rdma_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
+int cm_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
 	struct ibv_srq_init_attr_ex copy = { .pd = pd };
 	int err;
@@ -90,7 +91,7 @@ static struct ibv_srq_init_attr_ex given_members(const struct ibv_srq_init_attr_
 	};
 }
 
-int rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
+int cm_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
 	struct ibv_srq_init_attr_ex copy;
 	int err;

@@ -3,6 +3,7 @@
 #include "libibverbs/cmd/command.h"
 #include "libibverbs/cmd/explain.h"
 #include "libibverbs/cmd/method.h"
+#include "libibverbs/layer/call.h"
 
 /*
  * The kernel refuses write() once the credentials that opened the descriptor have changed, which
@@ -52,13 +53,9 @@ int cmd_destroy(struct ibv_context *context, uint32_t number, const void *object
 void cmd_await_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, const uint32_t *acknowledged,
 		    uint32_t delivered)
 {
-	/* A provider that undoes a failed creation has not had the mutex initialised yet. */
-	if (!delivered)
-		return;
+	struct verbena_ack_wait wait = { mutex, cond, acknowledged, delivered };
 
-	pthread_mutex_lock(mutex);
-	/* The counts wrap, and a program that acknowledged too many must not hang for it. */
-	while ((int32_t)(delivered - *acknowledged) > 0)
-		pthread_cond_wait(cond, mutex);
-	pthread_mutex_unlock(mutex);
+	/* A provider that undoes a failed creation has not had the mutex initialised yet. */
+	if (delivered)
+		verbena_await_acks(&wait);
 }

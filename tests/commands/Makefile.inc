@@ -1,6 +1,7 @@
 # These link the marshalling code alone, with a recording backend in place of the library.
 check_LTLIBRARIES += tests/commands/librecorder.la
-tests_commands_librecorder_la_SOURCES = tests/commands/recorder.c tests/commands/recorder.h
+tests_commands_librecorder_la_SOURCES = tests/commands/recorder.c tests/commands/recorder.h \
+	libibverbs/layer/call.c
 tests_commands_librecorder_la_CFLAGS = $(TEST_C_FLAGS)
 tests_commands_librecorder_la_LIBADD = libibverbs/cmd/libcmd.la $(CMOCKA_LIBS)
 

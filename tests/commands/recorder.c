@@ -41,6 +41,12 @@ void verbena_set_why(const char *format, ...)
 	errno = saved;
 }
 
+/* Only a layer would look at it. */
+unsigned int verbena_why_count(void)
+{
+	return 0;
+}
+
 void will_reply(struct words reply)
 {
 	memcpy(script.reply, reply.word, reply.size);
