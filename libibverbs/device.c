@@ -6,12 +6,14 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "libibverbs/backend.h"
 #include "libibverbs/boundary.h"
 #include "libibverbs/discover.h"
 #include "libibverbs/layer/host.h"
 #include "libibverbs/log.h"
 #include "libibverbs/provider.h"
 #include "libibverbs/sysfs.h"
+#include "util/cancel.h"
 
 bool verbs_allow_disassociate_destroy;
 
@@ -201,16 +203,39 @@ static int drop_hidden(struct ibv_device **list)
 	return count;
 }
 
+static void lock_known(void)
+{
+	pthread_mutex_lock(&known_lock);
+}
+
+static void unlock_known(void)
+{
+	pthread_mutex_unlock(&known_lock);
+}
+
+/*
+ * The last handler to be registered is the first to run before a fork. So the backend is loaded
+ * first: its locks nest inside this one.
+ */
+static void prepare_listing(void)
+{
+	const struct verbena_backend *backend;
+
+	read_environment();
+	verbena_get_backend(&backend);
+	pthread_atfork(lock_known, unlock_known, unlock_known);
+}
+
 static int get_list(void **result, int *count)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct ibv_device **list = NULL;
-	int found;
+	int cancel_state, found;
 
-	pthread_once(&once, read_environment);
-	pthread_mutex_lock(&known_lock);
+	pthread_once(&once, prepare_listing);
+	cancel_state = lock_uncancellable(&known_lock);
 	found = list_devices(&list);
-	pthread_mutex_unlock(&known_lock);
+	unlock_uncancellable(&known_lock, cancel_state);
 	if (found < 0)
 		return found;
 	*count = drop_hidden(list);

@@ -15,6 +15,7 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/driver.h"
 #include "libibverbs/range_map.h"
+#include "util/cancel.h"
 
 enum protection {
 	UNDECIDED, /* nothing has been registered */
@@ -26,6 +27,22 @@ enum protection {
 static _Atomic enum protection protection;
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static struct range_map users;
+
+static void lock_users(void)
+{
+	pthread_mutex_lock(&lock);
+}
+
+static void unlock_users(void)
+{
+	pthread_mutex_unlock(&lock);
+}
+
+/* Registered before any other of Verbena's, so run last: this lock nests inside all the others. */
+static __attribute__((constructor)) void watch_forks(void)
+{
+	pthread_atfork(lock_users, unlock_users, unlock_users);
+}
 
 static uintptr_t base_page_size(void)
 {
@@ -124,15 +141,15 @@ static int change_users(void *base, size_t size, int (*change)(struct range), co
 {
 	uintptr_t page = base_page_size();
 	uintptr_t start = ptr_to_u64(base);
+	int cancel_state, err;
 	uintptr_t end;
-	int err;
 
 	if (__builtin_add_overflow(start, size, &end) || end > UINTPTR_MAX - page)
 		return refuse(EINVAL, "%zu bytes at %p pass the end of the address space", size,
 			      base);
-	pthread_mutex_lock(&lock);
+	cancel_state = lock_uncancellable(&lock);
 	err = change((struct range){ start & ~(page - 1), align_up(end, page) });
-	pthread_mutex_unlock(&lock);
+	unlock_uncancellable(&lock, cancel_state);
 	if (err)
 		return refuse(-err, "%s failed for %zu bytes at %p: %s", advice, size, base,
 			      err == -ENOMEM ? "they are not all mapped, or memory ran out" :
