@@ -5,34 +5,27 @@
 /* The bits that the plain commands know. */
 #define PLAIN_MASK ((IBV_QP_DEST_QPN << 1) - 1)
 
+/* The members of a path, by their names in struct ibv_ah_attr and in ib_uverbs_qp_dest. */
+/* clang-format off */
+#define PATH_MEMBERS(MEMBER) \
+	MEMBER(grh.flow_label, flow_label) MEMBER(grh.sgid_index, sgid_index) \
+	MEMBER(grh.hop_limit, hop_limit) MEMBER(grh.traffic_class, traffic_class) \
+	MEMBER(dlid, dlid) MEMBER(sl, sl) MEMBER(src_path_bits, src_path_bits) \
+	MEMBER(static_rate, static_rate) MEMBER(is_global, is_global) MEMBER(port_num, port_num)
+/* clang-format on */
+#define PACK(ours, theirs) to->theirs = from->ours;
+#define UNPACK(ours, theirs) to->ours = from->theirs;
+
 static void pack_path(struct ib_uverbs_qp_dest *to, const struct ibv_ah_attr *from)
 {
 	memcpy(to->dgid, from->grh.dgid.raw, sizeof(to->dgid));
-	to->flow_label = from->grh.flow_label;
-	to->sgid_index = from->grh.sgid_index;
-	to->hop_limit = from->grh.hop_limit;
-	to->traffic_class = from->grh.traffic_class;
-	to->dlid = from->dlid;
-	to->sl = from->sl;
-	to->src_path_bits = from->src_path_bits;
-	to->static_rate = from->static_rate;
-	to->is_global = from->is_global;
-	to->port_num = from->port_num;
+	PATH_MEMBERS(PACK)
 }
 
 static void unpack_path(struct ibv_ah_attr *to, const struct ib_uverbs_qp_dest *from)
 {
 	memcpy(to->grh.dgid.raw, from->dgid, sizeof(from->dgid));
-	to->grh.flow_label = from->flow_label;
-	to->grh.sgid_index = from->sgid_index;
-	to->grh.hop_limit = from->hop_limit;
-	to->grh.traffic_class = from->traffic_class;
-	to->dlid = from->dlid;
-	to->sl = from->sl;
-	to->src_path_bits = from->src_path_bits;
-	to->static_rate = from->static_rate;
-	to->is_global = from->is_global;
-	to->port_num = from->port_num;
+	PATH_MEMBERS(UNPACK)
 }
 
 /* A number that a bit of the mask selects, and where it is in the attributes and the request. */

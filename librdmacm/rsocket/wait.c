@@ -5,6 +5,7 @@
 
 #include "librdmacm/rsocket/restart.h"
 #include "librdmacm/rsocket/wait.h"
+#include "util/cancel.h"
 
 static __thread unsigned int cancellation_holds;
 static __thread int callers_cancel_state;
@@ -15,13 +16,13 @@ static pthread_key_t bell_key;
 void cancellation_hold(void)
 {
 	if (!cancellation_holds++)
-		pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &callers_cancel_state);
+		callers_cancel_state = forbid_cancel();
 }
 
 void cancellation_release(void)
 {
 	if (!--cancellation_holds)
-		pthread_setcancelstate(callers_cancel_state, NULL);
+		restore_cancel(callers_cancel_state);
 }
 
 void wait_forget_bell(void)

@@ -149,6 +149,14 @@ static bool is_whole(uint8_t ip_version, size_t stated, size_t v4_size, size_t v
 	       ((ip_version == 4 && stated == v4_size) || (ip_version == 6 && stated == v6_size));
 }
 
+static void put_ip(struct in_addr *v4, struct in6_addr *v6, const union ip_address *source)
+{
+	if (ip_is_v6(source))
+		*v6 = source->v6.sin6_addr;
+	else
+		*v4 = source->v4.sin_addr;
+}
+
 size_t wire_put_udp(uint8_t bytes[MAX_UDP_HEADER], const struct udp_header *header,
 		    const union ip_address *source)
 {
@@ -160,10 +168,7 @@ size_t wire_put_udp(uint8_t bytes[MAX_UDP_HEADER], const struct udp_header *head
 		.qpn = htobe32(header->qpn),
 	};
 
-	if (ip_is_v6(source))
-		wire.v6 = source->v6.sin6_addr;
-	else
-		wire.v4 = source->v4.sin_addr;
+	put_ip(&wire.v4, &wire.v6, source);
 	memcpy(bytes, &wire, wire.size);
 	return wire.size;
 }
@@ -190,10 +195,7 @@ size_t wire_put_ud(uint8_t bytes[MAX_UD_HEADER], const union ip_address *source)
 		.port = source->v4.sin_port,
 	};
 
-	if (ip_is_v6(source))
-		wire.v6 = source->v6.sin6_addr;
-	else
-		wire.v4 = source->v4.sin_addr;
+	put_ip(&wire.v4, &wire.v6, source);
 	memcpy(bytes, &wire, wire.size);
 	return wire.size;
 }
