@@ -18,6 +18,9 @@ struct ibv_mr *mr_register(struct ibv_pd *pd, void *addr, size_t length, uint64_
 			   unsigned int access);
 int mr_deregister(struct verbs_mr *vmr);
 
+/* Gives 0 or a negative errno. */
+int mr_flush_relaxed(struct ibv_pd *pd);
+
 /* Lets children have the region's pages again. */
 void mr_unprotect(const struct verbs_mr *vmr);
 

@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Protection domains. */
+#include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/mr.h"
 #include "libibverbs/ops.h"
 
 struct ibv_pd *ibv_alloc_pd(struct ibv_context *context)
@@ -26,7 +28,7 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 
 	if (!notes)
 		return call_dealloc_pd(pd);
-	error = notes->has_had_relaxed ? ibv_flush_relaxed_mr(pd) : 0;
+	error = notes->has_had_relaxed ? as_errno(mr_flush_relaxed(pd)) : 0;
 	return error ? error : pd_notes_dealloc_pd(notes);
 }
 

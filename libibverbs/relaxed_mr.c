@@ -8,6 +8,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/mr.h"
 #include "util/cancel.h"
 
@@ -28,26 +29,34 @@ static struct ibv_mr *register_to_page_end(struct ibv_pd *pd, void *addr, size_t
 	return mr;
 }
 
-struct ibv_mr *ibv_reg_mr_relaxed(struct ibv_pd *pd, void *addr, size_t length, int access)
+static int reg_relaxed(struct ibv_pd *pd, void *addr, size_t length, int access, void **mr)
 {
 	int err = mr_check_access(access);
 	struct pd_notes *notes;
-	struct ibv_mr *mr;
 
 	if (err)
-		return as_null(err);
+		return err;
 	/* Made now, so that deregistration needs no memory. */
 	notes = pd_notes_get(pd);
 	if (!notes)
-		return NULL;
+		return -ENOMEM;
 	if (verbena_is_extended(pd->context))
-		mr = mr_register(pd, addr, length, ptr_to_u64(addr),
-				 access | VERBENA_ACCESS_RELAXED);
+		*mr = mr_register(pd, addr, length, ptr_to_u64(addr),
+				  access | VERBENA_ACCESS_RELAXED);
 	else
-		mr = register_to_page_end(pd, addr, length, access);
-	if (mr)
-		notes->has_had_relaxed = true;
-	return mr;
+		*mr = register_to_page_end(pd, addr, length, access);
+	if (!*mr)
+		return -errno;
+	notes->has_had_relaxed = true;
+	return 0;
+}
+
+struct ibv_mr *ibv_reg_mr_relaxed(struct ibv_pd *pd, void *addr, size_t length, int access)
+{
+	struct verbena_call call = VERBENA_CALL(reg_mr_relaxed, pd->context, pd);
+	int err = verbena_announce(&call, reg_relaxed(pd, addr, length, access, &call.result));
+
+	return err ? as_null(err) : call.result;
 }
 
 static bool has_room(const struct pd_notes *notes, size_t length)
@@ -89,27 +98,38 @@ static bool defer(struct verbs_mr *vmr)
 	return deferred;
 }
 
+static int dereg_relaxed(struct verbs_mr *vmr)
+{
+	if (!mr_is_relaxed(vmr))
+		return refuse(EINVAL, "the region with lkey %#x is not relaxed; use ibv_dereg_mr",
+			      vmr->ibv_mr.lkey);
+	if (!verbena_is_extended(vmr->ibv_mr.context) && defer(vmr))
+		return 0;
+	return -mr_deregister(vmr);
+}
+
 int ibv_dereg_mr_relaxed(struct ibv_mr *mr)
 {
-	struct verbs_mr *vmr = verbs_mr_of(mr);
+	struct verbena_call call = VERBENA_CALL(dereg_mr_relaxed, mr->context, mr);
 
-	if (!mr_is_relaxed(vmr))
-		return as_errno(refuse(EINVAL,
-				       "the region with lkey %#x is not relaxed; use ibv_dereg_mr",
-				       mr->lkey));
-	if (!verbena_is_extended(mr->context) && defer(vmr))
-		return 0;
-	return mr_deregister(vmr);
+	return as_errno(verbena_announce(&call, dereg_relaxed(verbs_mr_of(mr))));
+}
+
+int mr_flush_relaxed(struct ibv_pd *pd)
+{
+	int err;
+
+	if (!verbena_is_extended(pd->context)) {
+		err = pd_flush_waiting(pd);
+		return min(err, 0);
+	}
+	err = use_pd(pd);
+	return err ? err : cmd_flush_relaxed_mr(pd);
 }
 
 int ibv_flush_relaxed_mr(struct ibv_pd *pd)
 {
-	int err;
+	struct verbena_call call = VERBENA_CALL(flush_relaxed_mr, pd->context, pd);
 
-	if (verbena_is_extended(pd->context)) {
-		err = use_pd(pd);
-		return as_errno(err ? err : cmd_flush_relaxed_mr(pd));
-	}
-	err = pd_flush_waiting(pd);
-	return as_errno(min(err, 0));
+	return as_errno(verbena_announce(&call, mr_flush_relaxed(pd)));
 }

@@ -2,6 +2,7 @@
 /* Protection domains that span processes. Only the extended dialect has them. */
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/ops.h"
 
 static int check_sharing(struct ibv_context *context, const struct ibv_shpd *shpd)
@@ -17,43 +18,60 @@ static int check_sharing(struct ibv_context *context, const struct ibv_shpd *shp
 	return shpd ? 0 : refuse(EINVAL, "shpd is NULL");
 }
 
-struct ibv_shpd *ibv_alloc_shpd(struct ibv_pd *pd, uint64_t share_key, struct ibv_shpd *shpd)
+static int alloc_shpd(struct ibv_pd *pd, uint64_t share_key, struct ibv_shpd *shpd)
 {
 	int err = check_sharing(pd->context, shpd);
 	struct pd_notes *notes;
 
 	if (err)
-		return as_null(err);
+		return err;
 	notes = pd_notes_get(pd);
 	if (!notes)
-		return NULL;
+		return -ENOMEM;
 	err = use_pd(pd);
 	if (!err)
 		err = cmd_alloc_shpd(pd, share_key, &shpd->handle);
-	if (err)
-		return as_null(err);
-	notes->shared = true;
-	return shpd;
+	if (!err)
+		notes->shared = true;
+	return err;
 }
 
-struct ibv_pd *ibv_share_pd(struct ibv_context *context, struct ibv_shpd *shpd, uint64_t share_key)
+struct ibv_shpd *ibv_alloc_shpd(struct ibv_pd *pd, uint64_t share_key, struct ibv_shpd *shpd)
+{
+	struct verbena_call call = VERBENA_CALL(alloc_shpd, pd->context, pd);
+	int err = verbena_announce(&call, alloc_shpd(pd, share_key, shpd));
+
+	return err ? as_null(err) : shpd;
+}
+
+static int share_pd(struct ibv_context *context, const struct ibv_shpd *shpd, uint64_t share_key,
+		    void **result)
 {
 	int err = check_sharing(context, shpd);
 	struct pd_notes *notes;
 	struct ibv_pd *pd;
 
 	if (err)
-		return as_null(err);
+		return err;
 	pd = private_of(context)->extensions.share_pd(context, shpd->handle, share_key);
 	if (!pd)
-		return NULL;
+		return -errno;
 	notes = pd_notes_get(pd);
 	if (!notes) {
 		call_dealloc_pd(pd);
-		return as_null(-ENOMEM);
+		return -ENOMEM;
 	}
 	notes->shared = true;
-	return pd;
+	*result = pd;
+	return 0;
+}
+
+struct ibv_pd *ibv_share_pd(struct ibv_context *context, struct ibv_shpd *shpd, uint64_t share_key)
+{
+	struct verbena_call call = VERBENA_CALL(share_pd, context, context);
+	int err = verbena_announce(&call, share_pd(context, shpd, share_key, &call.result));
+
+	return err ? as_null(err) : call.result;
 }
 
 bool verbena_pd_is_shared(struct ibv_pd *pd)
