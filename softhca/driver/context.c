@@ -9,6 +9,7 @@
 
 #include "softhca/driver/command.h"
 #include "softhca/driver/identity.h"
+#include "softhca/fabric/records.h"
 
 /* The UAR, BlueFlame, an unused page and the clock. */
 #define REGISTER_PAGES 4
@@ -89,7 +90,7 @@ int command_get_context(struct context *context, struct command *command)
 	reply->num_comp_vectors = COMPLETION_VECTORS;
 	*driver_reply = (struct mlx4_ib_alloc_ucontext_resp){
 		.dev_caps = context->settings->cqe_size > 32 ? MLX4_USER_DEV_CAP_LARGE_CQE : 0,
-		.qp_tab_size = TABLE_QP_SIZE,
+		.qp_tab_size = QP_INDICES,
 		.bf_reg_size = BLUEFLAME_REGISTER_SIZE,
 		.bf_regs_per_page = getpagesize() / BLUEFLAME_REGISTER_SIZE,
 		.cqe_size = context->settings->cqe_size,

@@ -97,7 +97,8 @@ static int set_up(struct context *context, const struct ib_uverbs_ex_create_cq *
 	cq->cq = (struct cq){
 		.engine = context->file.engine,
 		.ring = cq->memory.buffer.start,
-		.record = cq->memory.records[CONSUMER_RECORD].start,
+		.consumed = cq->memory.records[CONSUMER_RECORD].start,
+		.arm = cq->memory.records[ARM_RECORD].start,
 		.count = count,
 		.entry_size = context->settings->cqe_size,
 		.notify = notify,
@@ -123,7 +124,7 @@ static void describe_cq(const struct cq_object *cq, struct command *command)
 		.cqn = number,
 		.count = cq->cq.count,
 		.consumer_index = block_as_record(&cq->memory.records[CONSUMER_RECORD]),
-		.arm = block_as_record(&cq->memory.records[CONSUMER_RECORD]),
+		.arm = block_as_record(&cq->memory.records[ARM_RECORD]),
 	};
 	((struct extended_create_cq_resp *)command->driver_reply)->arm.offset += sizeof(__be32);
 }

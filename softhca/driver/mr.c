@@ -72,7 +72,7 @@ int command_reg_mr(struct context *context, struct command *command)
 	if (err)
 		return err;
 	mr->key.region = (struct region){ pd->number, request->access_flags, request->hca_va,
-					  request->length, request->start };
+					  request->length, request->start, 0 };
 	err = key_issue(context->file.engine, &mr->key);
 	if (err) {
 		object_free(context, &mr->object);

@@ -1,19 +1,32 @@
 softhca_softhca_la_SOURCES += \
 	softhca/engine/admit.c \
 	softhca/engine/arrival.h \
+	softhca/engine/bind.c \
+	softhca/engine/bind.h \
 	softhca/engine/completer.c \
 	softhca/engine/completer.h \
 	softhca/engine/cq.c \
 	softhca/engine/cq.h \
+	softhca/engine/detour.c \
+	softhca/engine/detour.h \
 	softhca/engine/direct.c \
 	softhca/engine/direct.h \
+	softhca/engine/emit.c \
+	softhca/engine/emit.h \
 	softhca/engine/engine.c \
 	softhca/engine/engine.h \
+	softhca/engine/errand.c \
+	softhca/engine/errand.h \
 	softhca/engine/execute.c \
 	softhca/engine/format.h \
+	softhca/engine/group.c \
+	softhca/engine/group.h \
 	softhca/engine/mail.c \
 	softhca/engine/mail.h \
 	softhca/engine/packet.h \
+	softhca/engine/path.h \
+	softhca/engine/pd.c \
+	softhca/engine/pd.h \
 	softhca/engine/peer.c \
 	softhca/engine/peer.h \
 	softhca/engine/qp.c \
@@ -30,6 +43,14 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/spans.c \
 	softhca/engine/spans.h \
 	softhca/engine/thread.c \
+	softhca/engine/timer.c \
+	softhca/engine/timer.h \
 	softhca/engine/wait.c \
 	softhca/engine/wait.h \
-	softhca/engine/watch.c
+	softhca/engine/watch.c \
+	softhca/engine/xrc_domain.c \
+	softhca/engine/xrc_domain.h \
+	softhca/engine/xrc_receive.c \
+	softhca/engine/xrc_receive.h \
+	softhca/engine/xrc_target.c \
+	softhca/engine/xrc_target.h

@@ -4,6 +4,8 @@
 #include <stdio.h>
 
 #include "softhca/engine/arrival.h"
+#include "softhca/engine/xrc_receive.h"
+#include "softhca/fabric/update.h"
 
 #define ignore(arrival, ...) arrival_refuse(arrival, VERDICT_IGNORED, __VA_ARGS__)
 
@@ -29,10 +31,23 @@ static bool is_well_formed(struct arrival *arrival)
 		       packet->operation == OP_SEND && packet->flags & PACKET_FIRST;
 	}
 	arrival->length = is_atomic(packet->operation) ? sizeof(uint64_t) : size;
-	return packet->operation <= (packet->transport == IBV_QPT_RC ? OP_FETCH_ADD : OP_WRITE) &&
-	       (!is_atomic(packet->operation) || size == sizeof(struct atomic_payload)) &&
+	return packet->operation <= (packet->transport == IBV_QPT_UC ? OP_WRITE : OP_FETCH_ADD) &&
+	       packet->transport != IBV_QPT_XRC_SEND &&
+	       (!is_atomic(packet->operation) || size == sizeof(struct update_operands)) &&
 	       arrival->length <= packet->remaining && !(packet->flags & PACKET_GRH) &&
 	       packet->mtu >= IBV_MTU_256 && packet->mtu <= PORT_MTU;
+}
+
+static COLD enum verdict ignore_for_port(struct arrival *arrival, const char *relation,
+					 uint8_t port)
+{
+	if (port == NO_PORT)
+		return ignore(arrival, "%s an address that no port has", relation);
+	if (port_is_ethernet(port) != port_is_ethernet(arrival->packet.source_port))
+		return ignore(arrival, "%s a port with another VERBENA_LINK", relation);
+	if (port_is_ethernet(port))
+		return ignore(arrival, "%s a GID of mlx4_%u", relation, device_of_port(port));
+	return ignore(arrival, "%s LID %u", relation, lid_of_device(device_of_port(port)));
 }
 
 static enum verdict check_destination(struct arrival *arrival, const struct qp *qp)
@@ -45,8 +60,8 @@ static enum verdict check_destination(struct arrival *arrival, const struct qp *
 
 	if (unlikely(!qp))
 		return ignore(arrival, "there is no such QP");
-	if (unlikely(qp->device != arrival->packet.dest_device))
-		return ignore(arrival, "that QP is at LID %u", lid_of_device(qp->device));
+	if (unlikely(qp->port != arrival->packet.dest_port))
+		return ignore_for_port(arrival, "that QP is at", qp->port);
 	if (unlikely(closed_states[qp->state]))
 		return ignore(arrival, "it is in the %s state", closed_states[qp->state]);
 	if (unlikely(qp->type != arrival->packet.transport))
@@ -65,10 +80,10 @@ static enum verdict check_source(struct arrival *arrival, const struct qp *qp)
 		return packet->key == qp->attr.qkey ?
 			       VERDICT_DONE :
 			       ignore(arrival, "its Q_Key is %#x", qp->attr.qkey);
-	if (unlikely(qp->attr.ah_attr.dlid != lid_of_device(packet->source_device)))
-		return ignore(arrival, "it is connected to LID %u", qp->attr.ah_attr.dlid);
+	if (unlikely(qp->path.port != packet->source_port))
+		return ignore_for_port(arrival, "it is connected to", qp->path.port);
 	/* On the wire only the acknowledgements would go astray, with the same end. */
-	if (unlikely(qp->attr.dest_qp_num != packet->source_qpn) && qp->type == IBV_QPT_RC)
+	if (unlikely(qp->path.qpn != packet->source_qpn) && qp->reliable)
 		return ignore(arrival, "it is connected to QP %#x", qp->attr.dest_qp_num);
 	return VERDICT_DONE;
 }
@@ -76,7 +91,7 @@ static enum verdict check_source(struct arrival *arrival, const struct qp *qp)
 static enum verdict check_sequence(struct arrival *arrival, struct qp *qp)
 {
 	const struct packet *packet = &arrival->packet;
-	bool rc = qp->type == IBV_QPT_RC;
+	bool rc = qp->reliable;
 
 	/* The unreliable transports start afresh with each message. */
 	if (!rc && packet->flags & PACKET_FIRST) {
@@ -98,7 +113,8 @@ static enum verdict check_sequence(struct arrival *arrival, struct qp *qp)
 
 enum verdict arrival_admit(struct engine *engine, struct arrival *arrival)
 {
-	struct qp *qp = qp_find(engine, arrival->packet.dest_qpn);
+	uint32_t qpn = arrival->packet.dest_qpn;
+	struct qp *qp = unlikely(qpn & QPN_XRC) ? stand_in_for(engine, qpn) : qp_find(engine, qpn);
 	enum verdict verdict;
 
 	if (unlikely(!is_well_formed(arrival)))

@@ -5,6 +5,10 @@
  */
 #include "softhca/engine/completer.h"
 
+#include <arpa/inet.h>
+#include <stdio.h>
+
+#include "softhca/engine/detour.h"
 #include "softhca/engine/request.h"
 #include "softhca/engine/requester.h"
 
@@ -25,24 +29,35 @@ static const enum syndrome verdict_syndromes[VERDICTS] = {
 	[VERDICT_BAD_RESPONSE] = SYNDROME_BAD_RESPONSE,
 };
 
-void completer_advance(struct qp *qp, const struct flight *flight, uint32_t length)
+void completer_succeed(struct qp *qp, const struct flight *flight)
 {
 	struct send_queue *sq = &qp->sq;
 	const struct cqe cqe = {
 		.qpn = htobe32(qp->number),
 		.length = htobe32(flight->total),
-		.wqe_index = htobe16(sq->done.index),
+		.wqe_index = htobe16(sq->done.index - 1),
 		.owner_opcode = CQE_IS_SEND | flight->wqe_opcode,
 	};
 
-	sq->retries = 0;
-	sq->rnr_retries = 0;
-	if (!position_advance(&sq->done, qp, length, flight->total))
-		return;
+	engine_count(qp->engine, COUNT_REQUESTS, 1);
+	engine_count(qp->engine, COUNT_BYTES, flight->total);
 	if (flight->wants_cqe)
 		cq_add(sq->cq, &cqe, false);
 	if (unlikely(sq->draining))
 		qp_check_drained(qp);
+}
+
+void completer_advance(struct qp *qp, const struct flight *flight, uint32_t length)
+{
+	struct send_queue *sq = &qp->sq;
+
+	if (unlikely(sq->wait)) {
+		sq->retries = 0;
+		sq->rnr_retries = 0;
+		qp_set_wait(qp, QP_NOT_WAITING);
+	}
+	if (position_advance(&sq->done, qp, length, flight->total))
+		completer_succeed(qp, flight);
 }
 
 void completer_rewind(struct qp *qp)
@@ -50,12 +65,13 @@ void completer_rewind(struct qp *qp)
 	struct send_queue *sq = &qp->sq;
 
 	sq->next = sq->done;
+	sq->group_entry = 0;
 	sq->held = false;
 	sq->paused = false;
 	sq->out_of_retries = false;
 	list_remove(&sq->waiting);
 	/* The others' cells count until they are settled, so that no direct copy overtakes them. */
-	if (qp->type != IBV_QPT_RC)
+	if (!qp->reliable)
 		return;
 	sq->epoch = ++qp->engine->epochs;
 	sq->in_flight = 0;
@@ -90,13 +106,14 @@ bool completer_flush(struct qp *qp)
 
 void completer_fail(struct qp *qp, enum syndrome syndrome)
 {
+	engine_count(qp->engine, COUNT_ERRORS, 1);
 	complete_in_error(qp, syndrome);
-	if (qp->type == IBV_QPT_RC) {
+	if (qp->reliable) {
 		qp_fail(qp);
 		return;
 	}
 	/* An unreliable QP goes on receiving. */
-	qp->state = IBV_QPS_SQE;
+	qp_set_state(qp, IBV_QPS_SQE);
 	qp->sq.draining = false;
 	completer_rewind(qp);
 	completer_flush(qp);
@@ -109,8 +126,15 @@ static uint64_t ack_timeout(const struct qp *qp)
 
 static void blame_silence(struct qp *qp, const char *cause)
 {
-	qp_blame(qp, "no answer from QP %#x at LID %u after %u retries: %.*s", qp->attr.dest_qp_num,
-		 qp->attr.ah_attr.dlid, qp->attr.retry_cnt, REASON_SIZE, cause);
+	char place[sizeof("GID ") + INET6_ADDRSTRLEN] = "GID ";
+
+	if (port_is_ethernet(qp->port))
+		inet_ntop(AF_INET6, &qp->attr.ah_attr.grh.dgid, place + strlen(place),
+			  INET6_ADDRSTRLEN);
+	else
+		snprintf(place, sizeof(place), "LID %u", qp->attr.ah_attr.dlid);
+	qp_blame(qp, "no answer from QP %#x at %s after %u retries: %.*s", qp->attr.dest_qp_num,
+		 place, min(qp->sq.retries, qp->attr.retry_cnt), REASON_SIZE, cause);
 }
 
 void completer_retry(struct qp *qp, const char *cause)
@@ -121,18 +145,19 @@ void completer_retry(struct qp *qp, const char *cause)
 	sq->paused = true;
 	sq->peer = NULL;
 	sq->out_of_retries = sq->retries++ >= qp->attr.retry_cnt;
-	if (sq->out_of_retries)
-		blame_silence(qp, cause);
+	qp_set_wait(qp, QP_WAITS_FOR_ANSWER);
+	engine_count(qp->engine, COUNT_RETRIES, 1);
+	blame_silence(qp, cause);
 	/* A timeout of 0 waits for ever. */
 	if (qp->attr.timeout)
-		qp_start_timer(qp, ack_timeout(qp));
+		timer_start(qp->engine, &qp->timer, ack_timeout(qp));
 }
 
 void completer_pause(struct qp *qp, uint64_t delay)
 {
 	completer_rewind(qp);
 	qp->sq.paused = true;
-	qp_start_timer(qp, delay);
+	timer_start(qp->engine, &qp->timer, delay);
 }
 
 void completer_resume(struct qp *qp)
@@ -142,6 +167,32 @@ void completer_resume(struct qp *qp)
 		completer_fail(qp, SYNDROME_RETRIES_EXCEEDED);
 	else
 		requester_run(qp);
+}
+
+static uint64_t rnr_delay(const struct qp *qp)
+{
+	return 10 * MICROSECOND * rnr_delays[qp->sq.rnr_timer];
+}
+
+bool qp_explain_wait(const struct qp *qp, char *text, size_t size)
+{
+	const struct send_queue *sq = &qp->sq;
+
+	if (sq->wait == QP_WAITS_FOR_RECEIVE)
+		snprintf(
+			text, size,
+			"QP %#x has no receive posted; its min_rnr_timer of %u makes each try wait %.2f ms, and rnr_retry is %u",
+			qp->attr.dest_qp_num, sq->rnr_timer, (double)rnr_delay(qp) / MILLISECOND,
+			qp->attr.rnr_retry);
+	else if (sq->wait == QP_WAITS_FOR_ANSWER && qp->reason)
+		snprintf(text, size, "%s%s", qp->reason,
+			 qp->attr.timeout ? "" : "; a timeout of 0 waits for ever");
+	else if (sq->in_flight && sq->peer && sq->peer->silence >= SILENCE_BEFORE_DROPPING)
+		snprintf(text, size, "process %d has not answered for %u s, and may be stopped",
+			 sq->peer->link.peer->pid, (unsigned int)(sq->peer->silence / SECOND));
+	else
+		return false;
+	return true;
 }
 
 static void retry_when_ready(struct qp *qp, uint32_t rnr_timer)
@@ -155,7 +206,10 @@ static void retry_when_ready(struct qp *qp, uint32_t rnr_timer)
 		return;
 	}
 	sq->retries = 0;
-	completer_pause(qp, 10 * MICROSECOND * rnr_delays[rnr_timer % ARRAY_SIZE(rnr_delays)]);
+	sq->rnr_timer = rnr_timer % ARRAY_SIZE(rnr_delays);
+	qp_set_wait(qp, QP_WAITS_FOR_RECEIVE);
+	engine_count(qp->engine, COUNT_RNR_WAITS, 1);
+	completer_pause(qp, rnr_delay(qp));
 }
 
 static COLD void take_refusal(struct qp *qp, const struct parcel *answer)
@@ -177,48 +231,62 @@ static COLD void take_refusal(struct qp *qp, const struct parcel *answer)
 	}
 }
 
-static enum syndrome take_result(struct qp *qp, const struct link *link,
-				 const struct flight *flight, const struct parcel *answer)
+/* With COPY_FAULT, the QP is blamed and *@syndrome is set. */
+static enum copy_result take_result(struct qp *qp, const struct link *link,
+				    const struct flight *flight, const struct parcel *answer,
+				    enum syndrome *syndrome)
 {
 	const struct control_segment *wqe = send_queue_peek(&qp->sq, qp->sq.done.index);
 	struct request request;
-	enum syndrome syndrome = wqe ? request_decode(qp, wqe, &request) : SYNDROME_NONE;
+	enum copy_result result = COPY_DONE;
 
-	if (unlikely(syndrome))
-		return syndrome;
+	*syndrome = wqe ? request_decode(qp, wqe, &request) : SYNDROME_NONE;
+	if (unlikely(*syndrome))
+		return COPY_FAULT;
 	if (unlikely(!wqe || !brings_data_back(request.operation) ||
 		     request.length != flight->total)) {
 		qp_blame(qp, "the WQE changed while its request was in flight");
-		return SYNDROME_LOCAL_QP_OPERATION;
+		*syndrome = SYNDROME_LOCAL_QP_OPERATION;
+		return COPY_FAULT;
 	}
 	request_cut(&request, qp->sq.done.offset, flight->length);
-	if (likely(spans_scatter(&request.data, link, answer->payload, flight->length, true)))
-		return SYNDROME_NONE;
+	if (unlikely(request.data.foreign))
+		result = detour_copy(&(struct piece){ qp, DETOUR_RESULT, OP_WRITE, link,
+						      answer->payload, qp->pd,
+						      IBV_ACCESS_LOCAL_WRITE },
+				     &request.data);
+	else if (unlikely(!spans_scatter(&request.data, link, answer->payload, flight->length,
+					 true)))
+		result = COPY_FAULT;
+	if (likely(result != COPY_FAULT))
+		return result;
 	qp_blame(qp, "the memory for the result is registered, but no longer mapped for writing");
-	return SYNDROME_LOCAL_PROTECTION;
+	*syndrome = SYNDROME_LOCAL_PROTECTION;
+	return COPY_FAULT;
 }
 
-static void take_answer(struct qp *qp, const struct link *link, const struct flight *flight,
+/* False if the answer has to be offered again later. */
+static bool take_answer(struct qp *qp, const struct link *link, const struct flight *flight,
 			const struct parcel *answer)
 {
+	bool refused = answer && ((const struct packet *)answer->header)->verdict != VERDICT_DONE;
 	enum syndrome syndrome = SYNDROME_NONE;
 
-	if (unlikely(!answer)) {
-		completer_retry(qp, "its process has ended");
-		return;
-	}
-	if (unlikely(((const struct packet *)answer->header)->verdict != VERDICT_DONE)) {
-		take_refusal(qp, answer);
-		return;
-	}
-	if (flight->brings_data) {
+	if (flight->brings_data && likely(answer && !refused)) {
+		if (unlikely(take_result(qp, link, flight, answer, &syndrome) == COPY_LATER))
+			return false;
 		qp->sq.reads_in_flight--;
-		syndrome = take_result(qp, link, flight, answer);
 	}
-	if (unlikely(syndrome))
+	qp->sq.in_flight--;
+	if (unlikely(!answer))
+		completer_retry(qp, "its process has ended");
+	else if (unlikely(refused))
+		take_refusal(qp, answer);
+	else if (unlikely(syndrome))
 		completer_fail(qp, syndrome);
 	else
 		completer_advance(qp, flight, flight->length);
+	return true;
 }
 
 struct qp *completer_sender(const struct peer *peer, const struct flight *flight)
@@ -228,19 +296,21 @@ struct qp *completer_sender(const struct peer *peer, const struct flight *flight
 	return qp && qp->sq.epoch == flight->epoch ? qp : NULL;
 }
 
-void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer)
+bool completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer)
 {
 	struct qp *qp = completer_sender(peer, flight);
 
 	if (unlikely(!qp))
-		return;
-	qp->sq.in_flight--;
-	if (qp->type == IBV_QPT_RC)
-		take_answer(qp, &peer->link, flight, answer);
+		return true;
+	if (!qp->reliable)
+		qp->sq.in_flight--;
+	else if (unlikely(!take_answer(qp, &peer->link, flight, answer)))
+		return false;
 	if (unlikely(qp->sq.held) && !qp->sq.in_flight) {
 		qp->sq.held = false;
 		qp_schedule(qp);
 	}
+	return true;
 }
 
 void completer_check_overdue(struct qp *qp, uint64_t silence)
@@ -248,6 +318,7 @@ void completer_check_overdue(struct qp *qp, uint64_t silence)
 	if (!qp->attr.timeout ||
 	    silence < SILENCE_BEFORE_RETRYING + ack_timeout(qp) * (qp->attr.retry_cnt + 1))
 		return;
+	qp->sq.retries = qp->attr.retry_cnt;
 	blame_silence(qp, "its process is stopped");
 	completer_fail(qp, SYNDROME_RETRIES_EXCEEDED);
 }

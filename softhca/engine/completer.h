@@ -6,15 +6,17 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
 
-/* @answer is NULL if the peer died first. */
-void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer);
+/* @answer is NULL if the peer died first. False if it has to be offered again later. */
+bool completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer);
 /* NULL if the cell no longer counts. */
 struct qp *completer_sender(const struct peer *peer, const struct flight *flight);
-/* For an RC QP that waits for a living peer, which has not answered anything for @silence. */
+/* For a reliable QP that waits for a living peer, which has not answered anything for @silence. */
 void completer_check_overdue(struct qp *qp, uint64_t silence);
 
 /* The next @length bytes of the oldest request are done. */
 void completer_advance(struct qp *qp, const struct flight *flight, uint32_t length);
+/* The request before sq.done has succeeded. */
+void completer_succeed(struct qp *qp, const struct flight *flight);
 /* The oldest request got no answer. */
 void completer_retry(struct qp *qp, const char *cause);
 /* Tries the oldest request again after @delay, without counting a retry. */

@@ -5,15 +5,20 @@
 
 #include <string.h>
 
-#include "softhca/engine/engine.h"
 #include "softhca/engine/format.h"
+#include "softhca/engine/timer.h"
+
+#define DEVICE_CLOCK_KHZ 250000
+#define DEVICE_CLOCK_MASK ((UINT64_C(1) << 48) - 1)
 
 struct cq {
 	struct engine *engine;
 	char *ring;
-	struct cq_record *record;
+	const __be32 *consumed; /* the two doorbell records */
+	const __be32 *arm;
 	uint32_t count;
 	uint32_t entry_size;
+	bool timestamps;
 	void (*notify)(struct cq *cq);
 	void (*overran)(struct cq *cq);
 
@@ -25,47 +30,80 @@ struct cq {
 	uint32_t arm_word; /* as last read from the record */
 	enum arm_command armed;
 	bool broken;
+
+	/* Unless one is 0, an event waits for this many entries or this many microseconds. */
+	uint16_t moderation_count;
+	uint16_t moderation_period;
+	uint32_t awaited_from;
+	struct timer moderation;
+
+	/* Each resize uses up an index, which the provider may report only with its next poll. */
+	uint32_t consumed_at_resize;
+	uint32_t unreported;
 };
 
 /* With the fields up to @overran set. */
 void cq_init(struct cq *cq);
+void cq_destroy(struct cq *cq);
+/* Goes on in another ring of @count entries. On failure nothing has changed. */
+int cq_resize(struct cq *cq, char *ring, uint32_t count);
 /* Acts on the arm word of the doorbell record. */
 void cq_arm(struct cq *cq);
-void cq_overrun(struct cq *cq);
-void cq_announce(struct cq *cq);
+/* For a ring that looks full. False if it has room after all. */
+bool cq_overruns(struct cq *cq);
+void cq_stamp(struct cqe *cqe);
+/* An armed CQ has what it was armed for. */
+void cq_signal(struct cq *cq);
+
+static inline uint64_t device_clock(void)
+{
+	return clock_now() / (MILLISECOND / DEVICE_CLOCK_KHZ) & DEVICE_CLOCK_MASK;
+}
 
 /* For programs that arm through the hardware, with no call to the library. */
 static inline bool cq_armed_unannounced(struct cq *cq)
 {
-	if (likely(read_handover(&cq->record->arm) == cq->arm_word))
+	if (likely(read_handover(cq->arm) == cq->arm_word))
 		return false;
 	cq_arm(cq);
 	return true;
 }
 
-/* @entry has no owner bit. */
-static inline void cq_add(struct cq *cq, const struct cqe *entry, bool solicited)
+static inline struct cqe *cq_entry(const struct cq *cq, uint32_t index)
 {
-	uint32_t unpolled = (cq->produced - read_handover(&cq->record->consumed)) & CQ_INDEX_MASK;
-	size_t slot = cq->produced & (cq->count - 1);
-	/* A 64-byte CQE has these bytes in its second half. */
-	struct cqe *cqe = (struct cqe *)(cq->ring + (slot + 1) * cq->entry_size) - 1;
+	size_t slot = index & (cq->count - 1);
 
-	if (unlikely(unpolled >= cq->count || cq->broken)) {
-		cq_overrun(cq);
-		return;
-	}
+	/* A 64-byte CQE has these bytes in its second half. */
+	return (struct cqe *)(cq->ring + (slot + 1) * cq->entry_size) - 1;
+}
+
+/* @entry has no owner bit. */
+static inline void cq_write(struct cq *cq, const struct cqe *entry)
+{
+	struct cqe *cqe = cq_entry(cq, cq->produced);
+
 	memcpy(cqe, entry, offsetof(struct cqe, owner_opcode));
+	if (unlikely(cq->timestamps))
+		cq_stamp(cqe);
 	/* Pairs with the provider's read of the owner bit. */
 	__atomic_store_n(&cqe->owner_opcode,
 			 entry->owner_opcode | (cq->produced & cq->count ? CQE_OWNER : 0),
 			 __ATOMIC_RELEASE);
 	cq->produced++;
+}
+
+static inline void cq_add(struct cq *cq, const struct cqe *entry, bool solicited)
+{
+	uint32_t unpolled = (cq->produced - read_handover(cq->consumed)) & CQ_INDEX_MASK;
+
+	if (unlikely(unpolled >= cq->count || cq->broken) && cq_overruns(cq))
+		return;
+	cq_write(cq, entry);
 	if (solicited)
 		cq->solicited_end = cq->produced;
 	cq_armed_unannounced(cq);
 	if (unlikely(cq->armed) && (solicited || cq->armed == ARM_ANY))
-		cq_announce(cq);
+		cq_signal(cq);
 }
 
 #endif

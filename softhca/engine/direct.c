@@ -2,19 +2,18 @@
 /* Direct copies: the responder's checks, made on the records that it publishes. */
 #include "softhca/engine/direct.h"
 
-#include "softhca/engine/peer.h"
-#include "softhca/engine/region.h"
 #include "softhca/fabric/table.h"
 #include "softhca/fabric/update.h"
 #include "softhca/fabric/window.h"
 
 /* What was seen of the other side, before the window opened. */
 struct permit {
-	struct qp_record *qp;
+	struct qp_record *qp; /* NULL if the use is not a QP's */
 	struct key_record *key;
 	uint64_t gate;
 	struct key_use use;
 	uint64_t address;
+	bool writes;
 };
 
 static void *record_of(const struct link *link, enum table_kind kind, uint32_t index)
@@ -28,8 +27,7 @@ static bool is_connected(const struct qp *qp, const struct connection *other)
 {
 	return other->qpn == qp->attr.dest_qp_num && other->peer_qpn == qp->number &&
 	       other->transport == qp->type && other->mtu == qp->attr.path_mtu &&
-	       other->device == device_of_lid(qp->attr.ah_attr.dlid) &&
-	       other->peer_device == qp->device;
+	       other->port == qp->path.port && other->peer_port == qp->port;
 }
 
 static bool check_qp(const struct qp *qp, struct permit *permit)
@@ -60,52 +58,33 @@ static bool check_key(const struct link *link, struct permit *permit)
  */
 static bool still_holds(const struct link *link, const struct permit *permit)
 {
-	if (permit->use.access == IBV_ACCESS_REMOTE_WRITE &&
-	    update_may_touch(link->peer, permit->address, permit->use.length))
+	if (permit->writes && update_may_touch(link->peer, permit->address, permit->use.length))
 		return false;
-	return atomic_load(&permit->qp->gate) == permit->gate &&
+	return (!permit->qp || atomic_load(&permit->qp->gate) == permit->gate) &&
 	       atomic_load(&permit->key->key) == permit->use.key && member_shows_life(link->peer) &&
 	       atomic_load(&link->peer->incarnation) == link->incarnation;
 }
 
-/* The owner may change the gate's access at any time. After a reset the PSN is not ours to move. */
-static void advance_gate(const struct permit *permit, uint32_t psn)
+static bool copy(struct peer *peer, const struct permit *permit, const struct iovec *local,
+		 int count, uint32_t length)
 {
-	uint64_t gate = permit->gate;
-
-	while (gate >> GATE_EPOCH_SHIFT == permit->gate >> GATE_EPOCH_SHIFT &&
-	       !atomic_compare_exchange_weak(&permit->qp->gate, &gate,
-					     (gate & ~(uint64_t)PSN_MASK) | psn))
-		;
-}
-
-static ssize_t copy(const struct qp *qp, const struct request *request, const struct permit *permit,
-		    uint32_t length)
-{
-	const struct link *link = &qp->sq.peer->link;
-	struct spans local;
+	const struct link *link = &peer->link;
 	ssize_t moved = 0;
 
-	/* A copy, since the request may yet have to go in a cell. */
-	local.count = request->data.count;
-	memcpy(local.span, request->data.span, local.count * sizeof(local.span[0]));
-	spans_cut(&local, qp->sq.next.offset, length);
-	if (request->operation == OP_WRITE)
-		spans_split_last_word(&local, permit->address + length);
-
-	window_open(link->fabric, permit->address, length, permit->use.key, qp->attr.dest_qp_num);
+	window_open(link->fabric, permit->address, length, permit->use.key,
+		    permit->qp ? permit->use.qpn : WINDOW_NONE);
 	if (still_holds(link, permit))
-		moved = request->operation == OP_WRITE ?
-				window_write(link, local.span, local.count) :
-				window_read(link, local.span, local.count);
+		moved = permit->writes ? window_write(link, local, count) :
+					 window_read(link, local, count);
 	window_close(link->fabric);
-	return moved;
+	if (unlikely(moved == -EPERM || moved == -ENOSYS))
+		peer->direct = DIRECT_REFUSED;
+	return moved == length;
 }
 
 static bool is_allowed(struct peer *peer)
 {
-	/* A new process shows no life until its thread has started, and is tried again. */
-	if (unlikely(peer->direct == DIRECT_UNTRIED) && member_shows_life(peer->link.peer))
+	if (unlikely(peer->direct == DIRECT_UNTRIED))
 		peer->direct = window_probe(&peer->link) ? DIRECT_ALLOWED : DIRECT_REFUSED;
 	return peer->direct == DIRECT_ALLOWED;
 }
@@ -118,19 +97,33 @@ bool direct_copy(struct qp *qp, const struct request *request, uint32_t length)
 		.use.key = be32toh(request->remote->rkey),
 		.use.access = request->operation == OP_WRITE ? IBV_ACCESS_REMOTE_WRITE :
 							       IBV_ACCESS_REMOTE_READ,
+		.use.qpn = qp->attr.dest_qp_num,
 		.use.iova = be64toh(request->remote->address) + next->offset,
 		/* All the rest, so that a request that ends out of bounds changes no byte. */
 		.use.length = request->length - next->offset,
+		.writes = request->operation == OP_WRITE,
 	};
-	ssize_t moved;
+	struct spans local;
 
 	if (!is_allowed(peer) || !check_qp(qp, &permit) || !check_key(&peer->link, &permit))
 		return false;
-	moved = copy(qp, request, &permit, length);
-	if (unlikely(moved == -EPERM || moved == -ENOSYS))
-		peer->direct = DIRECT_REFUSED;
-	if (unlikely(moved != length))
+	/* A copy, since the request may yet have to go in a cell. */
+	spans_clear(&local);
+	local.count = request->data.count;
+	memcpy(local.span, request->data.span, local.count * sizeof(local.span[0]));
+	spans_cut(&local, next->offset, length);
+	if (permit.writes)
+		spans_split_last_word(&local, permit.address + length);
+	if (!copy(peer, &permit, local.span, local.count, length))
 		return false;
-	advance_gate(&permit, psn_after(next->psn, length, qp->attr.path_mtu));
+	gate_advance(permit.qp, permit.gate, psn_after(next->psn, length, qp->mtu));
 	return true;
+}
+
+bool direct_use_key(struct peer *owner, const struct key_use *use, void *bytes, bool writes)
+{
+	struct permit permit = { .use = *use, .writes = writes };
+
+	return is_allowed(owner) && check_key(&owner->link, &permit) &&
+	       copy(owner, &permit, &(struct iovec){ bytes, use->length }, 1, use->length);
 }

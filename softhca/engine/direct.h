@@ -3,6 +3,8 @@
 #ifndef SOFTHCA_ENGINE_DIRECT_H
 #define SOFTHCA_ENGINE_DIRECT_H
 
+#include "softhca/engine/peer.h"
+#include "softhca/engine/region.h"
 #include "softhca/engine/request.h"
 
 /* Bounds the time for which the lock is held, and for which a deregistration has to wait. */
@@ -13,5 +15,7 @@
  * then goes to the responder, which alone gives errors.
  */
 bool direct_copy(struct qp *qp, const struct request *request, uint32_t length);
+/* The same for bytes of a shared PD that @owner has registered. */
+bool direct_use_key(struct peer *owner, const struct key_use *use, void *bytes, bool writes);
 
 #endif

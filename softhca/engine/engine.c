@@ -38,7 +38,8 @@ bool engine_enter_slowly(struct engine *engine)
 static bool has_own_work(const struct engine *engine)
 {
 	return engine->backlog || !list_empty(&engine->runnable) ||
-	       (engine->loopback && link_unsettled(&engine->loopback->link));
+	       (engine->loopback && link_unsettled(&engine->loopback->link) &&
+		!engine->loopback->stalled);
 }
 
 void engine_leave(struct engine *engine)
@@ -87,7 +88,7 @@ void engine_catch_up(struct engine *engine)
 bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps)
 {
 	if (now >= engine->next_deadline)
-		qps_expire_timers(engine, now);
+		timers_expire(engine, now);
 	list_for_each_safe(struct peer, peer, &engine->active_peers, active)
 		peer_watch(peer, now);
 	return qps_find_unannounced(engine, qps);

@@ -9,9 +9,10 @@
 #define SOFTHCA_ENGINE_ENGINE_H
 
 #include <pthread.h>
+#include <semaphore.h>
 
 #include "softhca/fabric/clock.h"
-#include "softhca/fabric/fabric.h"
+#include "softhca/fabric/counters.h"
 #include "util/list.h"
 #include "util/sparse.h"
 
@@ -29,6 +30,7 @@ struct engine {
 	bool forked;		/* this is a child's copy, and its lock stays taken */
 
 	struct fabric *fabric;
+	struct counters *counters;
 	struct list_node active_peers; /* looked at in every pass */
 	struct list_node runnable;     /* QPs that have more to send */
 	struct peer *loopback;
@@ -42,7 +44,7 @@ struct engine {
 	bool progressed; /* in this round of polls */
 	uint64_t busy_at;
 
-	struct list_node timers; /* QPs with a deadline */
+	struct list_node timers;
 	uint64_t next_deadline;
 
 	/* Read without the lock, to keep rare cases off the data path. */
@@ -50,6 +52,7 @@ struct engine {
 	atomic_bool has_blamed; /* some QP has had a reason to give */
 
 	pthread_t thread;
+	sem_t started;
 	bool stopping;
 	bool trusts_polling;	       /* the thread expects callers to find the work */
 	unsigned int passes_to_listen; /* and must not, for this many of its passes */
@@ -60,9 +63,14 @@ struct engine {
 	struct mailbox *mailbox; /* may be NULL */
 	struct list_node all_qps;
 	struct list_node all_peers;
+	struct list_node detours;
+	struct list_node detoured; /* QPs whose next piece waits for one */
+	struct list_node xrc_targets;
+	struct list_node stand_ins;
 	struct peer *peers[FABRIC_MEMBERS];
 	struct sparse qps;
 	struct sparse regions;
+	struct sparse xrc_srqs;
 };
 
 /* These three are called without the lock. The engine joins and leaves the fabric. */
@@ -77,6 +85,20 @@ void engine_leave(struct engine *engine);
 static inline bool engine_enter(struct engine *engine)
 {
 	return likely(!pthread_mutex_trylock(&engine->lock)) || engine_enter_slowly(engine);
+}
+
+static inline void engine_count(struct engine *engine, enum counter counter, uint64_t amount)
+{
+	counter_add(&engine->counters->counts[counter], amount);
+}
+
+static inline void engine_count_traffic(struct engine *engine, unsigned int from, unsigned int to,
+					uint32_t bytes, uint32_t packets)
+{
+	counter_add(&engine->counters->ports[from][PORT_SENT_BYTES], bytes);
+	counter_add(&engine->counters->ports[from][PORT_SENT_PACKETS], packets);
+	counter_add(&engine->counters->ports[to][PORT_RECEIVED_BYTES], bytes);
+	counter_add(&engine->counters->ports[to][PORT_RECEIVED_PACKETS], packets);
 }
 
 /* One bounded pass over everything that is ready. True if there was anything. */

@@ -3,8 +3,9 @@
 #include <inttypes.h>
 
 #include "softhca/engine/arrival.h"
-#include "softhca/engine/region.h"
-#include "softhca/engine/spans.h"
+#include "softhca/engine/bind.h"
+#include "softhca/engine/detour.h"
+#include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/update.h"
 
 #define invalid(arrival, ...) arrival_refuse(arrival, VERDICT_INVALID_REQUEST, __VA_ARGS__)
@@ -38,7 +39,7 @@ static enum verdict resolve_receive(struct arrival *arrival, uint64_t needed, st
 	const struct qp *qp = arrival->qp;
 	uint64_t found = 0;
 
-	spans->count = 0;
+	spans_clear(spans);
 	for (int i = 0; i < qp->receive.segment_count && found < needed; i++) {
 		const struct data_segment *segment = &qp->receive.segments[i];
 		const struct key_use use = {
@@ -48,17 +49,15 @@ static enum verdict resolve_receive(struct arrival *arrival, uint64_t needed, st
 			.iova = be64toh(segment->address),
 			.length = min((uint64_t)be32toh(segment->length), needed - found),
 		};
-		void *start;
 
 		if (use.key == LKEY_END_OF_LIST && !use.length)
 			break;
 		if (!use.length)
 			continue;
-		if (unlikely(!key_resolve(qp->engine, &use, &start))) {
+		if (unlikely(!key_add_span(qp->engine, &use, spans))) {
 			arrival->syndrome = SYNDROME_LOCAL_PROTECTION;
 			return refuse_key(arrival, VERDICT_OPERATION_ERROR, &use);
 		}
-		spans_add(spans, start, use.length);
 		found += use.length;
 	}
 	if (likely(found == needed))
@@ -67,6 +66,50 @@ static enum verdict resolve_receive(struct arrival *arrival, uint64_t needed, st
 	return invalid(arrival,
 		       "the receive has %" PRIu64 " bytes; the message needs %" PRIu64 "%s", found,
 		       needed, qp->type == IBV_QPT_UD ? ", 40 of them for the GRH" : "");
+}
+
+static COLD enum copy_result take_detour(const struct arrival *arrival, enum operation operation,
+					 uint32_t pd, uint32_t access, const struct spans *spans)
+{
+	return detour_copy(&(struct piece){ arrival->qp, DETOUR_ARRIVAL, operation, arrival->link,
+					    arrival->parcel.payload, pd, access },
+			   spans);
+}
+
+static enum verdict scatter_receive(struct arrival *arrival, const struct spans *spans)
+{
+	const struct parcel *parcel = &arrival->parcel;
+	const struct qp *qp = arrival->qp;
+	enum copy_result result = COPY_FAULT;
+
+	if (unlikely(spans->foreign))
+		result = take_detour(arrival, OP_WRITE, qp->rq->pd, IBV_ACCESS_LOCAL_WRITE, spans);
+	else if (likely(spans_scatter(spans, arrival->link, parcel->payload, parcel->length,
+				      qp->engine->in_thread)))
+		return VERDICT_DONE;
+	if (result != COPY_FAULT)
+		return result == COPY_DONE ? VERDICT_DONE : VERDICT_LATER;
+	arrival->syndrome = SYNDROME_LOCAL_PROTECTION;
+	return arrival_refuse(
+		arrival, VERDICT_OPERATION_ERROR,
+		"the receive's memory is registered, but no longer mapped for writing");
+}
+
+static COLD enum verdict scatter_and_invalidate(struct arrival *arrival, const struct spans *spans)
+{
+	uint32_t key = be32toh(arrival->packet.immediate);
+	const char *fault = invalidation_fault(arrival->qp, key, true);
+	enum verdict verdict;
+
+	if (fault) {
+		arrival->syndrome = SYNDROME_LOCAL_ACCESS;
+		return arrival_refuse(arrival, VERDICT_ACCESS_ERROR,
+				      "the rkey to invalidate, %#x, %s", key, fault);
+	}
+	verdict = scatter_receive(arrival, spans);
+	if (!verdict)
+		invalidate_window(arrival->qp->engine, key);
+	return verdict;
 }
 
 static enum verdict receive_send(struct arrival *arrival)
@@ -79,6 +122,8 @@ static enum verdict receive_send(struct arrival *arrival)
 	uint32_t offset;
 
 	if (arrival->packet.flags & PACKET_FIRST) {
+		if (unlikely(qp->receive.segments) && detour_occupies(qp, arrival->link))
+			return VERDICT_LATER;
 		if (unlikely(!hold_receive(qp)))
 			return VERDICT_NOT_READY;
 		/* A datagram leaves room for a GRH, whether or not it has one. */
@@ -93,13 +138,9 @@ static enum verdict receive_send(struct arrival *arrival)
 	offset = qp->received + arrival->length - parcel->length;
 	if (parcel->length != needed)
 		spans_cut(&spans, offset, parcel->length);
-	if (likely(spans_scatter(&spans, arrival->link, parcel->payload, parcel->length,
-				 qp->engine->in_thread)))
-		return VERDICT_DONE;
-	arrival->syndrome = SYNDROME_LOCAL_PROTECTION;
-	return arrival_refuse(
-		arrival, VERDICT_OPERATION_ERROR,
-		"the receive's memory is registered, but no longer mapped for writing");
+	if (unlikely(arrival->packet.flags & PACKET_INVALIDATE) && arrival_is_last(arrival))
+		return scatter_and_invalidate(arrival, &spans);
+	return scatter_receive(arrival, &spans);
 }
 
 static enum verdict check_qp_access(struct arrival *arrival)
@@ -115,31 +156,28 @@ static enum verdict check_qp_access(struct arrival *arrival)
 		       qp->attr.qp_access_flags, rule->name);
 }
 
-static bool update(const struct arrival *arrival, void *word)
-{
-	struct atomic_payload operands;
-
-	memcpy(&operands, arrival->parcel.payload, sizeof(operands));
-	return update_word(arrival->link, arrival->parcel.payload, word,
-			   &(struct update){ arrival->packet.operation == OP_COMPARE_SWAP,
-					     operands.operand, operands.compare });
-}
-
 /* Always guarded: the owner makes no call, so it cannot be blamed for the moment of an unmap. */
-static bool touch(const struct arrival *arrival, char *start)
+static enum copy_result touch(const struct arrival *arrival, const struct key_use *use,
+			      struct spans *spans)
 {
 	const struct parcel *parcel = &arrival->parcel;
-	struct spans spans;
+	enum operation operation = arrival->packet.operation;
+	uint64_t end = ptr_to_u64(spans->span[0].iov_base) + arrival->length;
+	bool done;
 
-	if (is_atomic(arrival->packet.operation))
-		return update(arrival, start);
-	spans.count = 0;
-	spans_add(&spans, start, parcel->length);
-	if (arrival->packet.operation == OP_READ)
-		return spans_gather(&spans, arrival->link, parcel->payload, parcel->length, true);
-	if (spans.count)
-		spans_split_last_word(&spans, ptr_to_u64(start + parcel->length));
-	return spans_scatter(&spans, arrival->link, parcel->payload, parcel->length, true);
+	spans_cut(spans, 0, arrival->length);
+	if (operation == OP_WRITE && spans->count)
+		spans_split_last_word(spans, end);
+	if (unlikely(spans->foreign))
+		return take_detour(arrival, operation, use->pd, use->access, spans);
+	if (is_atomic(operation))
+		done = update_word(arrival->link, parcel->payload, spans->span[0].iov_base,
+				   operation == OP_COMPARE_SWAP);
+	else if (operation == OP_READ)
+		done = spans_gather(spans, arrival->link, parcel->payload, parcel->length, true);
+	else
+		done = spans_scatter(spans, arrival->link, parcel->payload, parcel->length, true);
+	return done ? COPY_DONE : COPY_FAULT;
 }
 
 static enum verdict access_memory(struct arrival *arrival)
@@ -149,20 +187,24 @@ static enum verdict access_memory(struct arrival *arrival)
 		.key = packet->key,
 		.pd = arrival->qp->pd,
 		.access = access_rules[packet->operation].flag,
+		.qpn = arrival->qp->number,
 		.iova = packet->address,
 		.length = max(packet->remaining, arrival->length),
 	};
-	void *start;
+	enum copy_result result;
+	struct spans spans;
 
 	if (!use.length)
 		return VERDICT_DONE;
 	if (unlikely(is_atomic(packet->operation) && packet->address % sizeof(uint64_t)))
 		return invalid(arrival, "an atomic's address, %#" PRIx64 ", is not a multiple of 8",
 			       packet->address);
-	if (unlikely(!key_resolve(arrival->qp->engine, &use, &start)))
+	spans_clear(&spans);
+	if (unlikely(!key_add_span(arrival->qp->engine, &use, &spans)))
 		return refuse_key(arrival, VERDICT_ACCESS_ERROR, &use);
-	if (likely(touch(arrival, start)))
-		return VERDICT_DONE;
+	result = touch(arrival, &use, &spans);
+	if (likely(result != COPY_FAULT))
+		return result == COPY_DONE ? VERDICT_DONE : VERDICT_LATER;
 	return arrival_refuse(arrival, VERDICT_ACCESS_ERROR,
 			      "the memory of rkey %#x is registered, but no longer mapped",
 			      use.key);
@@ -181,8 +223,8 @@ static enum verdict serve_one_sided(struct arrival *arrival)
 	if (arrival->packet.flags & PACKET_FIRST)
 		qp->received = 0;
 	verdict = access_memory(arrival);
-	if (unlikely(verdict) && arrival->packet.flags & PACKET_IMMEDIATE &&
-	    qp->type == IBV_QPT_RC && hold_receive(qp))
+	if (unlikely(verdict) && verdict != VERDICT_LATER &&
+	    arrival->packet.flags & PACKET_IMMEDIATE && qp->reliable && hold_receive(qp))
 		arrival->syndrome = SYNDROME_LOCAL_ACCESS;
 	return verdict;
 }
@@ -204,8 +246,14 @@ static COLD enum verdict check_mtus(struct arrival *arrival)
 
 enum verdict arrival_execute(struct arrival *arrival)
 {
-	const struct qp *qp = arrival->qp;
+	struct qp *qp = arrival->qp;
 
+	if (unlikely(qp->type == IBV_QPT_XRC_RECV)) {
+		const char *fault = stand_in_use_srq(qp, arrival->packet.srq);
+
+		if (fault)
+			return invalid(arrival, "remote_srqn %#x %s", arrival->packet.srq, fault);
+	}
 	if (qp->type != IBV_QPT_UD && unlikely(arrival->packet.mtu != qp->attr.path_mtu)) {
 		enum verdict verdict = check_mtus(arrival);
 

@@ -15,6 +15,7 @@
 #define SEGMENT_SIZE 16
 
 enum wqe_opcode {
+	WQE_SEND_INVALIDATE = 0x01,
 	WQE_WRITE = 0x08,
 	WQE_WRITE_IMMEDIATE = 0x09,
 	WQE_SEND = 0x0a,
@@ -22,6 +23,8 @@ enum wqe_opcode {
 	WQE_READ = 0x10,
 	WQE_COMPARE_SWAP = 0x11,
 	WQE_FETCH_ADD = 0x12,
+	WQE_BIND = 0x18,
+	WQE_LOCAL_INVALIDATE = 0x1b,
 	WQE_OPCODES = 0x20,
 };
 
@@ -30,6 +33,7 @@ enum wqe_opcode {
 #define CONTROL_SIZE_MASK 0x3f
 #define CONTROL_SOLICITED 0x02
 #define CONTROL_WANTS_CQE 0x0c
+#define CONTROL_SRQ_SHIFT 8
 
 struct control_segment {
 	__be32 owner_opcode;
@@ -48,6 +52,27 @@ struct address_segment {
 struct atomic_segment {
 	__be64 operand;
 	__be64 compare;
+};
+
+#define BIND_READ (1U << 29)
+#define BIND_WRITE (1U << 30)
+#define BIND_ATOMIC (1U << 31)
+#define BIND_ZERO_BASED (1U << 30)
+#define BIND_TYPE_2 (1U << 31)
+
+struct bind_segment {
+	__be32 access;
+	__be32 kind;
+	__be32 rkey;
+	__be32 lkey;
+	__be64 address;
+	__be64 length;
+};
+
+struct invalidate_segment {
+	__be64 reserved1;
+	__be32 key;
+	__be32 reserved2[5];
 };
 
 #define DATAGRAM_PD_MASK 0xffffffU
@@ -93,6 +118,7 @@ enum syndrome {
 	SYNDROME_LOCAL_QP_OPERATION = 0x02,
 	SYNDROME_LOCAL_PROTECTION = 0x04,
 	SYNDROME_FLUSHED = 0x05,
+	SYNDROME_BIND = 0x06,
 	SYNDROME_BAD_RESPONSE = 0x10,
 	SYNDROME_LOCAL_ACCESS = 0x11,
 	SYNDROME_REMOTE_INVALID_REQUEST = 0x12,
@@ -106,6 +132,8 @@ enum cqe_opcode {
 	CQE_RECEIVED_WRITE_IMMEDIATE = 0x00,
 	CQE_RECEIVED_SEND = 0x01,
 	CQE_RECEIVED_SEND_IMMEDIATE = 0x02,
+	CQE_RECEIVED_SEND_INVALIDATE = 0x03,
+	CQE_RESIZE = 0x16,
 	CQE_ERROR = 0x1e,
 	CQE_IS_SEND = 0x40,
 	CQE_OWNER = 0x80,
@@ -118,14 +146,15 @@ struct cqe {
 	__be32 qpn;
 	__be32 immediate; /* or the P_Key index */
 	__be32 source;
-	__be16 sl;
+	__be16 sl; /* with the next, the clock's high bits on a timestamping CQ */
 	__be16 slid;
 	__be32 checksum_status;
 	__be32 length;
 	__be16 wqe_index;
 	uint8_t vendor_error;
 	uint8_t syndrome;
-	uint8_t reserved[3];
+	uint8_t reserved;
+	uint8_t clock_low[2];
 	uint8_t owner_opcode;
 };
 
@@ -136,11 +165,6 @@ enum arm_command {
 	ARM_NONE,
 	ARM_SOLICITED,
 	ARM_ANY
-};
-
-struct cq_record {
-	__be32 consumed;
-	__be32 arm;
 };
 
 struct grh {
@@ -155,6 +179,8 @@ struct grh {
 _Static_assert(sizeof(struct control_segment) == 16, "hardware format");
 _Static_assert(sizeof(struct address_segment) == 16, "hardware format");
 _Static_assert(sizeof(struct atomic_segment) == 16, "hardware format");
+_Static_assert(sizeof(struct bind_segment) == 32, "hardware format");
+_Static_assert(sizeof(struct invalidate_segment) == 32, "hardware format");
 _Static_assert(sizeof(struct datagram_segment) == 48, "hardware format");
 _Static_assert(sizeof(struct data_segment) == 16, "hardware format");
 _Static_assert(sizeof(struct srq_segment) == 16, "hardware format");

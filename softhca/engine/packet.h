@@ -18,6 +18,9 @@ enum operation {
 	OP_COMPARE_SWAP,
 	OP_FETCH_ADD,
 	OP_MAIL, /* for no QP, and the rest of the packet is unused */
+	/* Never in a packet. */
+	OP_BIND,
+	OP_INVALIDATE,
 };
 
 enum packet_flag {
@@ -25,7 +28,8 @@ enum packet_flag {
 	PACKET_RESTART = 1 << 1, /* the requester has nothing else in flight */
 	PACKET_IMMEDIATE = 1 << 2,
 	PACKET_SOLICITED = 1 << 3,
-	PACKET_GRH = 1 << 4, /* the payload begins with one */
+	PACKET_GRH = 1 << 4,	    /* the payload begins with one */
+	PACKET_INVALIDATE = 1 << 5, /* the key is in place of an immediate */
 };
 
 /* All but the first two come with a note in the cell that says why. */
@@ -38,6 +42,7 @@ enum verdict {
 	VERDICT_OPERATION_ERROR,
 	VERDICT_BAD_RESPONSE, /* the requester would reject the size of the reply's packets */
 	VERDICTS,
+	VERDICT_LATER = VERDICTS, /* not an answer: the cell stays, and is judged again */
 };
 
 struct packet {
@@ -45,10 +50,11 @@ struct packet {
 	uint8_t flags;
 	uint8_t verdict;
 	uint8_t transport; /* enum ibv_qp_type */
-	uint8_t mtu;
-	uint8_t sl;
-	uint8_t source_device;
-	uint8_t dest_device;
+	uint8_t mtu : 4;
+	uint8_t sl : 4;
+	uint8_t source_port : 4;
+	uint8_t dest_port : 4;
+	uint16_t srq;
 	uint32_t source_qpn;
 	uint32_t dest_qpn;
 	uint32_t psn;
@@ -61,12 +67,7 @@ struct packet {
 	uint64_t address;
 };
 _Static_assert(sizeof(struct packet) == CELL_HEADER_SIZE, "a packet is a cell's header");
-
-/* An atomic's payload. The old value comes back in the first word. */
-struct atomic_payload {
-	uint64_t operand;
-	uint64_t compare;
-};
+_Static_assert(2 * MAX_DEVICES <= 1 << 4 && TABLE_SRQ_SIZE <= 1 << 16, "the narrow fields");
 
 static inline bool is_atomic(enum operation operation)
 {
@@ -78,9 +79,14 @@ static inline bool brings_data_back(enum operation operation)
 	return operation == OP_READ || is_atomic(operation);
 }
 
+static inline uint32_t packets_in(uint32_t length, enum ibv_mtu mtu)
+{
+	return length ? ((length - 1) >> mtu_shift(mtu)) + 1 : 1;
+}
+
 static inline uint32_t psn_after(uint32_t psn, uint32_t length, enum ibv_mtu mtu)
 {
-	return (psn + (length ? ((length - 1) >> mtu_shift(mtu)) + 1 : 1)) & 0xffffff;
+	return (psn + packets_in(length, mtu)) & 0xffffff;
 }
 
 #endif

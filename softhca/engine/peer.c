@@ -3,10 +3,14 @@
 #include "softhca/engine/peer.h"
 
 #include "softhca/engine/completer.h"
+#include "softhca/engine/detour.h"
+#include "softhca/engine/errand.h"
 #include "softhca/engine/mail.h"
 #include "softhca/engine/qp.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
+#include "softhca/engine/xrc_receive.h"
+#include "softhca/engine/xrc_target.h"
 #include "softhca/fabric/table.h"
 #include "softhca/fabric/window.h"
 
@@ -68,20 +72,31 @@ static unsigned int receive(struct peer *peer, unsigned int most)
 {
 	unsigned int count = 0;
 
-	for (; count < most && link_has_arrival(&peer->link); count++)
-		responder_receive(peer);
+	for (; count < most && link_has_arrival(&peer->link); count++) {
+		if (unlikely(!responder_receive(peer))) {
+			peer->stalled = true;
+			break;
+		}
+	}
 	return count;
 }
 
-static void settle(struct peer *peer, uint32_t count, bool answered)
+static uint32_t settle(struct peer *peer, uint32_t most, bool answered)
 {
-	while (count--) {
+	uint32_t count = 0;
+
+	for (; count < most; count++) {
 		struct parcel parcel = link_oldest(&peer->link);
 
-		completer_settle(peer, &peer->flights[peer->link.settled % LINK_CELLS],
-				 answered ? &parcel : NULL);
+		if (unlikely(!completer_settle(peer,
+					       &peer->flights[peer->link.settled % LINK_CELLS],
+					       answered ? &parcel : NULL))) {
+			peer->stalled = true;
+			break;
+		}
 		link_settle(&peer->link);
 	}
+	return count;
 }
 
 bool peer_settle(struct peer *peer)
@@ -89,11 +104,11 @@ bool peer_settle(struct peer *peer)
 	uint32_t answers = link_unsettled(&peer->link) ? link_answers(&peer->link) : 0;
 	struct qp *qp;
 
+	answers = settle(peer, answers, true);
 	if (!answers)
 		return false;
 	peer->engine->tally.answers += answers;
 	peer->silence = 0;
-	settle(peer, answers, true);
 	if (unlikely(!list_empty(&peer->outbox)))
 		mail_flush(peer);
 	/* One that finds no room goes to the back, so they take turns. */
@@ -105,8 +120,10 @@ bool peer_settle(struct peer *peer)
 
 bool peer_progress(struct peer *peer)
 {
-	unsigned int arrivals = receive(peer, ARRIVALS_PER_PASS);
+	unsigned int arrivals;
 
+	peer->stalled = false;
+	arrivals = receive(peer, ARRIVALS_PER_PASS);
 	if (arrivals) {
 		peer->engine->tally.arrivals += arrivals;
 		peer->engine->backlog |= arrivals == ARRIVALS_PER_PASS;
@@ -141,6 +158,8 @@ static void bury(struct peer *peer)
 	receive(peer, LINK_CELLS);
 	settle(peer, link_answers(&peer->link), true);
 	settle(peer, link_unsettled(&peer->link), false);
+	detours_hear(peer);
+	detours_lose_peer(peer);
 	list_splice(&engine->runnable, &peer->blocked);
 	list_for_each(struct qp, qp, &engine->all_qps, node)
 		if (qp->sq.peer == peer)
@@ -155,7 +174,7 @@ static void suffer_silence(struct peer *peer)
 	if (peer->silence < SILENCE_BEFORE_DROPPING)
 		return;
 	list_for_each_safe(struct qp, qp, &peer->blocked, sq.waiting) {
-		if (qp->type == IBV_QPT_RC) {
+		if (qp->reliable) {
 			completer_check_overdue(qp, peer->silence);
 		} else {
 			list_remove(&qp->sq.waiting);
@@ -165,7 +184,7 @@ static void suffer_silence(struct peer *peer)
 	for (uint32_t i = peer->link.settled; i != peer->link.sent; i++) {
 		struct qp *qp = completer_sender(peer, &peer->flights[i % LINK_CELLS]);
 
-		if (qp && qp->type == IBV_QPT_RC)
+		if (qp && qp->reliable)
 			completer_check_overdue(qp, peer->silence);
 	}
 }
@@ -228,9 +247,15 @@ bool peers_read_news(struct engine *engine)
 
 		member_set_remove(&self->news, slot);
 		peer = look_at(engine, slot);
-		if (peer)
-			peer_activate(peer);
+		if (!peer)
+			continue;
+		peer_activate(peer);
+		errand_run(peer);
+		detours_hear(peer);
 	}
+	/* Pairs with common_alert_holders(). */
+	if (atomic_load(&self->alerted) && atomic_exchange(&self->alerted, 0))
+		xrc_targets_take_events(engine);
 	return true;
 }
 
@@ -263,6 +288,7 @@ void peers_keep_house(struct engine *engine)
 	list_for_each_safe(struct peer, peer, &engine->active_peers, active)
 		rest_if_idle(peer);
 	fabric_reap(engine->fabric);
+	stand_ins_keep_house(engine);
 }
 
 void peers_free(struct engine *engine)

@@ -39,6 +39,7 @@ struct peer {
 	struct list_node blocked; /* QPs that wait for room */
 	struct list_node outbox;  /* and letters that do */
 	enum direct_access direct;
+	bool stalled; /* its next cell or answer waits for a detour */
 	struct link link;
 
 	struct list_node node;
@@ -49,6 +50,10 @@ struct peer {
 	uint64_t watched_at;
 	uint64_t silence;
 	uint64_t next_probe; /* the silence at which to see whether it is alive */
+
+	bool has_errand; /* of ours */
+	uint32_t errand_length;
+	struct detour *errand_for; /* NULL if nobody waits for it any more */
 
 	struct flight flights[LINK_CELLS];
 };

@@ -6,19 +6,62 @@
 #include <stdio.h>
 
 #include "softhca/engine/completer.h"
+#include "softhca/engine/detour.h"
+#include "softhca/engine/group.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
+#include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/table.h"
 #include "softhca/fabric/window.h"
 
-/* Bits 22:17 of a QPN tell the uses of an index apart. Bit 23 is for XRC. */
-#define QPN_GENERATIONS 64
 #define DIRECT_ACCESS (IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ)
 /* Long enough for any processor's store to a doorbell record to have become visible. */
 #define SECOND_FLUSH_DELAY MILLISECOND
 
+static void expire(struct timer *timer)
+{
+	struct qp *qp = container_of(timer, struct qp, timer);
+
+	if (qp->sq.paused)
+		completer_resume(qp);
+	else
+		qp_flush(qp);
+}
+
+void qp_set_state(struct qp *qp, enum ibv_qp_state state)
+{
+	qp->state = state;
+	atomic_store_explicit(&qp->record->state, state, memory_order_relaxed);
+}
+
+void qp_find_path(struct qp *qp)
+{
+	const struct ibv_ah_attr *address = &qp->attr.ah_attr;
+
+	qp->mtu = qp->type == IBV_QPT_UD ? PORT_MTU : qp->attr.path_mtu;
+	qp->path = (struct path){ .qpn = qp->attr.dest_qp_num, .sl = address->sl };
+	path_follow(&qp->path, &qp->engine->fabric->ports, address->dlid,
+		    address->is_global ? &address->grh.dgid : NULL);
+}
+
+/* Only while the gate allows nothing. */
+static void show_connection(struct qp *qp)
+{
+	qp_find_path(qp);
+	qp->record->connection = (struct connection){
+		.qpn = qp->number,
+		.pd = qp->pd,
+		.peer_qpn = qp->attr.dest_qp_num,
+		.transport = qp->type,
+		.mtu = qp->attr.path_mtu,
+		.port = qp->port,
+		.peer_port = qp->path.port,
+	};
+}
+
 int qp_init(struct qp *qp)
 {
+	static const __be32 nothing_posted;
 	struct engine *engine = qp->engine;
 	uint32_t index;
 	int err = table_claim(engine->fabric, TABLE_QP, &index);
@@ -31,11 +74,17 @@ int qp_init(struct qp *qp)
 		return err;
 	}
 	qp->record = table_record(engine->fabric, TABLE_QP, index);
-	qp->number = qp->record->generation++ % QPN_GENERATIONS * TABLE_QP_SIZE + index;
-	qp->state = IBV_QPS_RESET;
+	qp->number = qp->record->generation++ % QPN_GENERATIONS * QP_INDICES + index;
+	qp->port = port_id(&engine->fabric->ports, qp->device);
+	qp->reliable = qp->type == IBV_QPT_RC || qp->type == IBV_QPT_XRC_SEND;
+	if (!qp->own_rq.record)
+		qp->own_rq.record = &nothing_posted;
+	qp_set_state(qp, IBV_QPS_RESET);
+	qp_set_wait(qp, QP_NOT_WAITING);
+	show_connection(qp);
 	qp->sq.epoch = ++engine->epochs;
 	list_init(&qp->sq.waiting);
-	list_init(&qp->timer);
+	timer_init(&qp->timer, expire);
 	list_append(&engine->all_qps, &qp->node);
 	return 0;
 }
@@ -43,6 +92,7 @@ int qp_init(struct qp *qp)
 void qp_destroy(struct qp *qp)
 {
 	qp_modify(qp, IBV_QPS_RESET, 0);
+	group_detach_all(qp);
 	list_remove(&qp->node);
 	sparse_clear(&qp->engine->qps, qp_index(qp->number));
 	table_free(qp->engine->fabric, TABLE_QP, qp_index(qp->number));
@@ -80,22 +130,12 @@ static void set_direct_access(struct qp *qp, unsigned int access)
 	atomic_fetch_or(&qp->record->gate, GATE_ACCESS(access));
 }
 
-static void show_connection(struct qp *qp)
-{
-	set_direct_access(qp, 0);
-	qp->record->connection = (struct connection){
-		.qpn = qp->number,
-		.pd = qp->pd,
-		.peer_qpn = qp->attr.dest_qp_num,
-		.transport = qp->type,
-		.mtu = qp->attr.path_mtu,
-		.device = qp->device,
-		.peer_device = min(device_of_lid(qp->attr.ah_attr.dlid), MAX_DEVICES),
-	};
-}
-
 void qp_establish(struct qp *qp)
 {
+	if (qp->type == IBV_QPT_XRC_RECV) {
+		stand_in_establish(qp);
+		return;
+	}
 	qp->established = true;
 	set_direct_access(qp, direct_access(qp));
 	qp->raise(qp, IBV_EVENT_COMM_EST);
@@ -127,7 +167,13 @@ void qp_fail(struct qp *qp)
 {
 	if (qp->state == IBV_QPS_ERR)
 		return;
-	qp->state = IBV_QPS_ERR;
+	if (qp->type == IBV_QPT_XRC_RECV) {
+		stand_in_fail(qp);
+		return;
+	}
+	qp_set_state(qp, IBV_QPS_ERR);
+	qp_set_wait(qp, QP_NOT_WAITING);
+	detours_drop(qp);
 	atomic_fetch_add_explicit(&qp->engine->failed_qps, 1, memory_order_relaxed);
 	set_direct_access(qp, 0);
 	completer_rewind(qp);
@@ -136,7 +182,7 @@ void qp_fail(struct qp *qp)
 	if (qp->rq->shared)
 		qp->raise(qp, IBV_EVENT_QP_LAST_WQE_REACHED);
 	else
-		qp_start_timer(qp, SECOND_FLUSH_DELAY);
+		timer_start(qp->engine, &qp->timer, SECOND_FLUSH_DELAY);
 }
 
 static void reset(struct qp *qp)
@@ -150,8 +196,9 @@ static void reset(struct qp *qp)
 	/* Only a CQE gets a shared WQE back to the provider, which removes it as it cleans. */
 	if (qp->rq->shared)
 		responder_flush(qp);
+	detours_drop(qp);
 	list_remove(&sq->waiting);
-	list_remove(&qp->timer);
+	timer_stop(&qp->timer);
 	*sq = (struct send_queue){ sq->ring, sq->count, sq->stride_shift, sq->cq,
 				   .epoch = ++qp->engine->epochs };
 	list_init(&sq->waiting);
@@ -161,12 +208,13 @@ static void reset(struct qp *qp)
 	qp->attr = (struct ibv_qp_attr){ 0 };
 	free(qp->reason);
 	qp->reason = NULL;
-	qp->state = IBV_QPS_RESET;
+	qp_set_state(qp, IBV_QPS_RESET);
+	qp_set_wait(qp, QP_NOT_WAITING);
+	show_connection(qp);
 }
 
 static void start_receiving(struct qp *qp)
 {
-	show_connection(qp);
 	atomic_store(&qp->record->gate,
 		     (uint64_t)++qp->engine->epochs << GATE_EPOCH_SHIFT | qp->attr.rq_psn);
 	qp->refusing = true;
@@ -174,10 +222,12 @@ static void start_receiving(struct qp *qp)
 
 static void enter_working_state(struct qp *qp, enum ibv_qp_state state, int mask)
 {
+	if (state == IBV_QPS_RTR || mask & (IBV_QP_AV | IBV_QP_PATH_MTU)) {
+		set_direct_access(qp, 0);
+		show_connection(qp);
+	}
 	if (state == IBV_QPS_RTR)
 		start_receiving(qp);
-	else if (mask & IBV_QP_AV)
-		show_connection(qp);
 	if (mask & IBV_QP_SQ_PSN)
 		qp->sq.next.psn = qp->sq.done.psn = qp->attr.sq_psn;
 	if (state != qp->state) {
@@ -185,7 +235,7 @@ static void enter_working_state(struct qp *qp, enum ibv_qp_state state, int mask
 		qp->sq.drain_end = qp->sq.next.index + (qp->sq.next.offset || qp->sq.paused);
 	}
 	qp->established |= state == IBV_QPS_RTS;
-	qp->state = state;
+	qp_set_state(qp, state);
 	set_direct_access(qp, direct_access(qp));
 	qp_check_drained(qp);
 	/* Requests that were posted too early start now. */

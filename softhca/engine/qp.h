@@ -5,33 +5,11 @@
 
 #include "softhca/engine/cq.h"
 #include "softhca/engine/packet.h"
+#include "softhca/engine/path.h"
 #include "softhca/engine/receive_queue.h"
+#include "softhca/fabric/records.h"
 
 #define REASON_SIZE 200
-
-/*
- * The gate is the one word that a requester checks before a direct copy and advances after it. It
- * has the connection's epoch, what is allowed directly just now, and the PSN expected next.
- */
-#define GATE_EPOCH_SHIFT 32
-#define GATE_ACCESS_SHIFT 24
-#define GATE_ACCESS(flags) ((uint64_t)(flags) << GATE_ACCESS_SHIFT)
-
-struct qp_record {
-	_Atomic uint64_t gate;
-	uint32_t generation;
-	/* These stand still while the gate allows anything. */
-	struct connection {
-		uint32_t qpn;
-		uint32_t pd;
-		uint32_t peer_qpn;
-		uint8_t transport;
-		uint8_t mtu;
-		uint8_t device;
-		uint8_t peer_device;
-	} connection;
-};
-_Static_assert(sizeof(struct qp_record) <= sizeof(struct table_record), "a table record");
 
 /* A place in the stream of a send queue. */
 struct position {
@@ -52,14 +30,17 @@ struct send_queue {
 	uint32_t in_flight;
 	uint32_t reads_in_flight; /* and atomics */
 	struct peer *peer;	  /* the one last used, if it is still there */
-	struct list_node waiting; /* on the engine's runnable list, or a peer's blocked list */
+	struct list_node waiting; /* on the runnable or detoured list, or a peer's blocked list */
 	bool held;		  /* until nothing is in flight */
 	bool paused;		  /* until the QP's timer runs out */
 	bool out_of_retries;	  /* and that is the end of the request */
 	bool draining;		  /* in SQD, up to drain_end */
 	uint32_t drain_end;
+	uint32_t group_entry; /* how far the multicast at next has come */
+	enum qp_wait wait;
 	uint8_t retries;
 	uint8_t rnr_retries;
+	uint8_t rnr_timer; /* as the peer last gave it */
 };
 
 struct qp {
@@ -69,6 +50,10 @@ struct qp {
 	enum ibv_qp_type type;
 	enum ibv_qp_state state;
 	uint8_t device;
+	uint8_t port;
+	bool reliable;
+	enum ibv_mtu mtu;
+	struct path path; /* unless it is UD */
 	struct qp_record *record;
 	struct send_queue sq;
 
@@ -79,16 +64,20 @@ struct qp {
 	bool established;
 	bool refusing; /* after one refusal, the cells that were already behind it are void */
 	struct receive_queue own_rq;
+	uint32_t srq_number; /* for a stand-in's completions */
+	uint32_t groups;     /* that it is attached to */
 
 	struct ibv_qp_attr attr;
 	void (*raise)(struct qp *qp, enum ibv_event_type event);
 	struct list_node node;
-	struct list_node timer;
-	uint64_t deadline;
+	struct timer timer;
 	char *reason; /* for its error completions */
 };
 
-/* With the engine, PD, type, device, queues and @raise set. It gets a number, and is in RESET. */
+/*
+ * With the engine, PD, type, device, queues and @raise set. It gets a number, and is in RESET. An
+ * XRC send QP has an empty own_rq, and its send CQ as receive CQ.
+ */
 int qp_init(struct qp *qp);
 void qp_destroy(struct qp *qp);
 /* The driver has checked the transition, and stored the attributes of @mask in qp->attr. */
@@ -98,20 +87,25 @@ void qp_fail(struct qp *qp);
 /* Completes what a failed queue holds. True if there was anything. */
 bool qp_flush(struct qp *qp);
 void qp_establish(struct qp *qp);
+void qp_set_state(struct qp *qp, enum ibv_qp_state state);
+/* Works out what follows from qp->attr. */
+void qp_find_path(struct qp *qp);
 void qp_check_drained(struct qp *qp);
 PRINTF_LIKE(2, 3) COLD void qp_blame(struct qp *qp, const char *format, ...);
 
-void qp_start_timer(struct qp *qp, uint64_t delay);
-void qps_expire_timers(struct engine *engine, uint64_t now);
+/* If its oldest request is being held back, says why. */
+bool qp_explain_wait(const struct qp *qp, char *text, size_t size);
+
 void qps_fail_after_overrun(struct engine *engine);
 /* Looks at the next @count QPs for work that was posted with no call to the library. */
 bool qps_find_unannounced(struct engine *engine, unsigned int count);
 
 static inline uint32_t qp_index(uint32_t qpn)
 {
-	return qpn % TABLE_QP_SIZE;
+	return qpn % QP_INDICES;
 }
 
+/* Also finds the stand-in for an XRC receive QP that this process has received through. */
 static inline struct qp *qp_find(const struct engine *engine, uint32_t qpn)
 {
 	struct qp *qp = sparse_get(&engine->qps, qp_index(qpn));
@@ -122,6 +116,23 @@ static inline struct qp *qp_find(const struct engine *engine, uint32_t qpn)
 static inline uint32_t qp_expected_psn(const struct qp *qp)
 {
 	return atomic_load_explicit(&qp->record->gate, memory_order_relaxed) & PSN_MASK;
+}
+
+/* The owner may change the gate's access at any time. After a reset the PSN is not ours to move. */
+static inline void gate_advance(struct qp_record *record, uint64_t seen, uint32_t psn)
+{
+	uint64_t gate = seen;
+
+	while (gate >> GATE_EPOCH_SHIFT == seen >> GATE_EPOCH_SHIFT &&
+	       !atomic_compare_exchange_weak(&record->gate, &gate,
+					     (gate & ~(uint64_t)PSN_MASK) | psn))
+		;
+}
+
+static inline void qp_set_wait(struct qp *qp, enum qp_wait wait)
+{
+	qp->sq.wait = wait;
+	atomic_store_explicit(&qp->record->wait, wait, memory_order_relaxed);
 }
 
 /* The driver of a card takes reads and atomics away from a QP that has no resources for them. */

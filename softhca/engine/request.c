@@ -6,22 +6,25 @@
 
 #include "softhca/engine/region.h"
 
-#define RC (1 << IBV_QPT_RC)
+#define RC (1 << IBV_QPT_RC | 1 << IBV_QPT_XRC_SEND)
 #define UC (1 << IBV_QPT_UC)
 #define UD (1 << IBV_QPT_UD)
 
 static const struct opcode_rule {
-	uint8_t transports;
+	uint16_t transports;
 	uint8_t operation;
 	uint8_t packet_flags;
 } opcode_rules[WQE_OPCODES] = {
 	[WQE_SEND] = { RC | UC | UD, OP_SEND, 0 },
 	[WQE_SEND_IMMEDIATE] = { RC | UC | UD, OP_SEND, PACKET_IMMEDIATE },
+	[WQE_SEND_INVALIDATE] = { RC, OP_SEND, PACKET_INVALIDATE },
 	[WQE_WRITE] = { RC | UC, OP_WRITE, 0 },
 	[WQE_WRITE_IMMEDIATE] = { RC | UC, OP_WRITE, PACKET_IMMEDIATE },
 	[WQE_READ] = { RC, OP_READ, 0 },
 	[WQE_COMPARE_SWAP] = { RC, OP_COMPARE_SWAP, 0 },
 	[WQE_FETCH_ADD] = { RC, OP_FETCH_ADD, 0 },
+	[WQE_BIND] = { RC | UC, OP_BIND, 0 },
+	[WQE_LOCAL_INVALIDATE] = { RC | UC, OP_INVALIDATE, 0 },
 };
 
 #define reject(qp, syndrome, ...) (qp_blame(qp, __VA_ARGS__), SYNDROME_##syndrome)
@@ -52,18 +55,17 @@ static enum syndrome add_pointer(struct qp *qp, struct request *request,
 	const struct key_use use = {
 		.key = be32toh(segment->lkey),
 		.pd = qp->pd,
-		.access = brings_data_back(request->operation) ? IBV_ACCESS_LOCAL_WRITE : 0,
+		.access = brings_data_back(request->operation) ? IBV_ACCESS_LOCAL_WRITE :
+								 ACCESS_LOCAL_READ,
 		.iova = be64toh(segment->address),
 		.length = length,
 	};
-	void *start;
 
 	if (unlikely(length > PORT_MAX_MESSAGE))
 		return reject(qp, LOCAL_LENGTH, "an entry has %u bytes; a message can have %u",
 			      length, PORT_MAX_MESSAGE);
-	if (unlikely(!key_resolve(qp->engine, &use, &start)))
+	if (unlikely(!key_add_span(qp->engine, &use, &request->data)))
 		return reject_key(qp, &use);
-	spans_add(&request->data, start, length);
 	request->uses_keys = true;
 	return SYNDROME_NONE;
 }
@@ -87,7 +89,7 @@ static enum syndrome decode_data(struct qp *qp, struct request *request, const c
 {
 	uint64_t total = 0;
 
-	request->data.count = 0;
+	spans_clear(&request->data);
 	request->uses_keys = false;
 	while (at < end) {
 		const struct data_segment *segment = (const void *)at;
@@ -109,10 +111,12 @@ static enum syndrome decode_data(struct qp *qp, struct request *request, const c
 	return check_length(qp, request, total);
 }
 
-static enum syndrome check_datagram(struct qp *qp, const struct datagram_segment *datagram)
+static enum syndrome check_datagram(struct qp *qp, struct request *request)
 {
-	uint32_t port_pd = be32toh(datagram->port_pd);
+	uint32_t port_pd = be32toh(request->datagram->port_pd);
 
+	if (request->datagram->grh_path_bits & DATAGRAM_HAS_GRH)
+		request->packet_flags |= PACKET_GRH;
 	if (unlikely((port_pd & DATAGRAM_PD_MASK) != qp->pd))
 		return reject(qp, LOCAL_QP_OPERATION,
 			      "the address handle belongs to PD %u, not to PD %u",
@@ -137,6 +141,7 @@ enum syndrome request_decode(struct qp *qp, const struct control_segment *wqe,
 	const struct opcode_rule *rule = &opcode_rules[opcode];
 	unsigned int size = (wqe->fence_size & CONTROL_SIZE_MASK) * SEGMENT_SIZE;
 	uint32_t flags = be32toh(wqe->flags);
+	bool is_local = rule->operation >= OP_BIND;
 	const char *at = (const char *)(wqe + 1), *end = (const char *)wqe + size;
 	enum syndrome syndrome;
 
@@ -150,13 +155,16 @@ enum syndrome request_decode(struct qp *qp, const struct control_segment *wqe,
 	request->wants_cqe = (flags & CONTROL_WANTS_CQE) == CONTROL_WANTS_CQE;
 	request->fenced = wqe->fence_size & CONTROL_FENCE;
 	request->immediate = wqe->immediate;
+	request->srq = flags >> CONTROL_SRQ_SHIFT < TABLE_SRQ_SIZE ? flags >> CONTROL_SRQ_SHIFT : 0;
 	request->datagram = take_if(qp->type == IBV_QPT_UD, &at, sizeof(*request->datagram));
-	request->remote = take_if(rule->operation != OP_SEND, &at, sizeof(*request->remote));
+	request->remote =
+		take_if(rule->operation != OP_SEND && !is_local, &at, sizeof(*request->remote));
 	request->atomic = take_if(is_atomic(rule->operation), &at, sizeof(*request->atomic));
+	request->local = take_if(is_local, &at, sizeof(struct bind_segment));
 	if (unlikely(at > end || size > 1U << qp->sq.stride_shift))
 		return reject(qp, LOCAL_QP_OPERATION,
 			      "the WQE has %u bytes; its opcode needs %zu, and its slot has %u",
 			      size, (size_t)(at - (const char *)wqe), 1U << qp->sq.stride_shift);
-	syndrome = request->datagram ? check_datagram(qp, request->datagram) : SYNDROME_NONE;
-	return syndrome ? syndrome : decode_data(qp, request, at, end);
+	syndrome = request->datagram ? check_datagram(qp, request) : SYNDROME_NONE;
+	return syndrome ? syndrome : decode_data(qp, request, at, is_local ? at : end);
 }

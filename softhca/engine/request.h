@@ -15,11 +15,13 @@ struct request {
 	bool uses_keys; /* not all of its data is inline */
 	__be32 immediate;
 	uint32_t length;
+	uint16_t srq; /* for XRC; 0 if no SRQ can have its number */
 
 	/* Those that the opcode and transport have. */
 	const struct address_segment *remote;
 	const struct atomic_segment *atomic;
 	const struct datagram_segment *datagram;
+	const void *local; /* a bind or invalidate segment */
 
 	struct spans data;
 };

@@ -9,10 +9,12 @@
 
 #include <infiniband/verbena.h>
 
+#include "softhca/engine/bind.h"
 #include "softhca/engine/completer.h"
 #include "softhca/engine/direct.h"
-#include "softhca/engine/peer.h"
-#include "softhca/engine/request.h"
+#include "softhca/engine/emit.h"
+#include "softhca/engine/group.h"
+#include "softhca/fabric/table.h"
 
 /* What one QP may move before the others, and its caller, get their turn. */
 #define SHARE DIRECT_MAX_COPY
@@ -21,10 +23,6 @@
 #define PIPELINE_SIZE 8192
 
 #define SHORTAGE_PAUSE (100 * MILLISECOND)
-
-#define GRH_VERSION (6U << 28)
-#define GRH_NEXT_IS_BTH 0x1b
-#define UD_OVERHEAD 24 /* BTH, DETH and ICRC */
 
 #ifdef __x86_64__
 #define COPIES_LAND_IN_ORDER true
@@ -37,58 +35,6 @@ struct run {
 	struct peer *unannounced;
 	int64_t share;
 };
-
-struct destination {
-	uint32_t qpn;
-	uint16_t lid;
-	uint8_t sl;
-	const uint8_t *gid; /* NULL without a GRH */
-};
-
-static struct destination destination_of(const struct qp *qp, const struct request *request)
-{
-	const struct datagram_segment *datagram = request->datagram;
-	const struct ibv_ah_attr *path = &qp->attr.ah_attr;
-
-	if (!datagram)
-		return (struct destination){ qp->attr.dest_qp_num, path->dlid, path->sl,
-					     path->is_global ? path->grh.dgid.raw : NULL };
-	return (struct destination){
-		be32toh(datagram->qpn) & QPN_MASK,
-		be16toh(datagram->dlid),
-		be32toh(datagram->sl_class_flow) >> 28,
-		datagram->grh_path_bits & DATAGRAM_HAS_GRH ? datagram->dgid : NULL,
-	};
-}
-
-/* NULL if packets get there. */
-static const char *path_fault(const struct qp *qp, const struct destination *to)
-{
-	union ibv_gid gid;
-
-	if (unlikely(device_of_lid(to->lid) >= MAX_DEVICES))
-		return "no port has that LID";
-	if (unlikely(qp->attr.pkey_index))
-		return "its own pkey_index names an empty entry";
-	if (!to->gid)
-		return NULL;
-	gid = port_gid(device_of_lid(to->lid));
-	return memcmp(to->gid, &gid, sizeof(gid)) ? "that port does not have the destination GID" :
-						    NULL;
-}
-
-static struct flight flight_of(const struct qp *qp, const struct request *request, uint32_t length)
-{
-	return (struct flight){
-		.qpn = qp->number,
-		.epoch = qp->sq.epoch,
-		.total = request->length,
-		.length = length,
-		.wqe_opcode = request->wqe_opcode,
-		.wants_cqe = request->wants_cqe,
-		.brings_data = brings_data_back(request->operation),
-	};
-}
 
 /* For a piece that needs no answer. */
 static enum requester_state finish_piece(struct qp *qp, const struct request *request,
@@ -110,18 +56,20 @@ static enum requester_state hold(struct qp *qp)
 /* Completions keep their order, so the requests before it finish first. */
 static enum requester_state fail_in_turn(struct qp *qp, enum syndrome syndrome)
 {
-	if (qp->type == IBV_QPT_RC && qp->sq.in_flight)
+	if (qp->reliable && qp->sq.in_flight)
 		return hold(qp);
 	completer_fail(qp, syndrome);
 	return REQUESTER_IDLE;
 }
 
-/* The packets go out and nobody takes them. Only RC ever finds out. */
+/* The packets go out and nobody takes them. Only a reliable QP ever finds out. */
 static COLD enum requester_state lose(struct qp *qp, const struct request *request,
 				      const char *cause)
 {
-	if (qp->type != IBV_QPT_RC)
+	if (!qp->reliable) {
+		engine_count(qp->engine, COUNT_DROPS, 1);
 		return finish_piece(qp, request, request->length - qp->sq.next.offset);
+	}
 	if (qp->sq.in_flight)
 		return hold(qp);
 	completer_retry(qp, cause);
@@ -133,9 +81,11 @@ static COLD enum requester_state lack_peer(struct qp *qp, const struct request *
 	if (err == -ENOENT)
 		return lose(qp, request, "no living process has that QP");
 	/* A shortage may pass, so RC retries. The others would lose the message without a word. */
-	if (qp->type == IBV_QPT_RC && qp->attr.timeout)
+	if (qp->reliable && qp->attr.timeout)
 		return lose(qp, request, verbena_why());
-	if (qp->type == IBV_QPT_RC) {
+	if (qp->reliable && qp->sq.in_flight)
+		return hold(qp);
+	if (qp->reliable) {
 		completer_pause(qp, SHORTAGE_PAUSE);
 		return REQUESTER_IDLE;
 	}
@@ -143,83 +93,25 @@ static COLD enum requester_state lack_peer(struct qp *qp, const struct request *
 	return fail_in_turn(qp, SYNDROME_LOCAL_QP_OPERATION);
 }
 
-static COLD enum requester_state lack_room(struct qp *qp, const struct request *request)
+static bool is_dropped(const struct qp *qp, enum emission emission)
 {
-	struct peer *peer = qp->sq.peer;
+	return emission == EMIT_NO_ROOM && !qp->reliable &&
+	       qp->sq.peer->silence >= SILENCE_BEFORE_DROPPING;
+}
 
-	if (qp->type != IBV_QPT_RC && peer->silence >= SILENCE_BEFORE_DROPPING)
+static COLD enum requester_state fail_to_emit(struct qp *qp, const struct request *request,
+					      enum emission emission)
+{
+	if (emission == EMIT_FAULT)
+		return fail_in_turn(qp, SYNDROME_LOCAL_PROTECTION);
+	if (emission == EMIT_LATER) {
+		list_append(&qp->engine->detoured, &qp->sq.waiting);
+		return REQUESTER_IDLE;
+	}
+	if (is_dropped(qp, emission))
 		return lose(qp, request, "its process is stopped");
-	list_append(&peer->blocked, &qp->sq.waiting);
+	list_append(&qp->sq.peer->blocked, &qp->sq.waiting);
 	return REQUESTER_NEEDS_ROOM;
-}
-
-static void write_grh(const struct qp *qp, const struct request *request, unsigned char *payload)
-{
-	const struct datagram_segment *datagram = request->datagram;
-	uint32_t immediate = request->packet_flags & PACKET_IMMEDIATE ? sizeof(uint32_t) : 0;
-	union ibv_gid source = port_gid(qp->device);
-	struct grh grh = {
-		.version_class_flow =
-			htobe32(GRH_VERSION | (be32toh(datagram->sl_class_flow) & 0xfffffff)),
-		.payload_length = htobe16(UD_OVERHEAD + immediate + align_up(request->length, 4)),
-		.next_header = GRH_NEXT_IS_BTH,
-		.hop_limit = datagram->hop_limit,
-	};
-
-	memcpy(grh.sgid, &source, sizeof(grh.sgid));
-	memcpy(grh.dgid, datagram->dgid, sizeof(grh.dgid));
-	memcpy(payload, &grh, sizeof(grh));
-}
-
-static struct packet packet_of(const struct qp *qp, const struct request *request,
-			       const struct destination *to)
-{
-	const struct send_queue *sq = &qp->sq;
-	struct packet packet = {
-		.operation = request->operation,
-		.flags = request->packet_flags | (sq->next.offset ? 0 : PACKET_FIRST) |
-			 (sq->in_flight ? 0 : PACKET_RESTART),
-		.transport = qp->type,
-		.mtu = qp->attr.path_mtu,
-		.sl = to->sl,
-		.source_device = qp->device,
-		.dest_device = device_of_lid(to->lid),
-		.source_qpn = qp->number,
-		.dest_qpn = to->qpn,
-		.psn = sq->next.psn,
-		.remaining = request->length - sq->next.offset,
-		.immediate = request->immediate,
-	};
-
-	if (request->remote) {
-		packet.key = be32toh(request->remote->rkey);
-		packet.address = be64toh(request->remote->address) + sq->next.offset;
-	} else if (request->datagram) {
-		packet.key = be32toh(request->datagram->qkey);
-		if (packet.key & QKEY_USE_OWN)
-			packet.key = qp->attr.qkey;
-		if (to->gid)
-			packet.flags |= PACKET_GRH;
-	}
-	return packet;
-}
-
-static bool fill_payload(struct qp *qp, struct request *request, unsigned char *payload,
-			 uint32_t length)
-{
-	/* Only a send made by the application's own thread may fault, as its memcpy() would. */
-	bool guarded = request->uses_keys && (request->remote || qp->engine->in_thread);
-
-	if (request->atomic) {
-		const struct atomic_payload operands = { be64toh(request->atomic->operand),
-							 be64toh(request->atomic->compare) };
-
-		memcpy(payload, &operands, sizeof(operands));
-	}
-	if (brings_data_back(request->operation))
-		return true;
-	request_cut(request, qp->sq.next.offset, length);
-	return spans_gather(&request->data, &qp->sq.peer->link, payload, length, guarded);
 }
 
 static void announce(struct run *run)
@@ -229,25 +121,34 @@ static void announce(struct run *run)
 	run->unannounced = NULL;
 }
 
-static void launch(struct run *run, const struct request *request, uint32_t length)
+/* The traffic counters see a piece as it leaves, each time that it does. */
+static void count_piece(struct run *run, const struct request *request, const struct path *to,
+			uint32_t length)
 {
-	struct qp *qp = run->qp;
-	struct peer *peer = qp->sq.peer;
+	const struct qp *qp = run->qp;
+	unsigned int there = device_of_port(to->port);
+	bool inward = request->operation == OP_READ;
 
-	peer->flights[peer->link.sent % LINK_CELLS] = flight_of(qp, request, length);
-	link_send(&peer->link);
-	peer_activate(peer);
+	engine_count_traffic(qp->engine, inward ? there : qp->device, inward ? qp->device : there,
+			     length, packets_in(length, qp->mtu));
+	run->share -= length;
+}
+
+static enum emission send_cell(struct run *run, struct request *request, const struct path *to,
+			       uint32_t length)
+{
+	struct peer *peer = run->qp->sq.peer;
+	enum emission emission = emit(run->qp, request, to, length);
+
+	if (unlikely(emission))
+		return emission;
 	if (run->unannounced != peer)
 		announce(run);
 	run->unannounced = peer;
 	if (length >= PIPELINE_SIZE)
 		announce(run);
-	qp->sq.in_flight++;
-	qp->sq.reads_in_flight += brings_data_back(request->operation);
-	if (qp->type == IBV_QPT_RC)
-		position_advance(&qp->sq.next, qp, length, request->length);
-	else
-		finish_piece(qp, request, length);
+	count_piece(run, request, to, length);
+	return EMITTED;
 }
 
 static uint32_t piece_length(const struct qp *qp, const struct request *request, uint32_t most)
@@ -260,60 +161,130 @@ static uint32_t piece_length(const struct qp *qp, const struct request *request,
 	return min(remaining, most);
 }
 
-static enum requester_state send_cell(struct run *run, struct request *request,
-				      const struct destination *to)
-{
-	struct qp *qp = run->qp;
-	uint32_t length = piece_length(qp, request, LINK_MAX_PAYLOAD);
-	uint32_t prefix = request->datagram && to->gid ? sizeof(struct grh) : 0;
-	uint32_t size = request->atomic ? sizeof(struct atomic_payload) : prefix + length;
-	struct parcel parcel;
-
-	if (unlikely(!link_prepare(&qp->sq.peer->link, size, &parcel)))
-		return lack_room(qp, request);
-	if (prefix)
-		write_grh(qp, request, parcel.payload);
-	if (unlikely(!fill_payload(qp, request, parcel.payload + prefix, length))) {
-		qp_blame(qp, "the request's memory is registered, but no longer mapped");
-		return fail_in_turn(qp, SYNDROME_LOCAL_PROTECTION);
-	}
-	*(struct packet *)parcel.header = packet_of(qp, request, to);
-	launch(run, request, length);
-	run->share -= length;
-	return REQUESTER_GOING;
-}
-
 /* A direct copy must not overtake a cell, and cannot take a receive or an atomic's turn. */
 static bool may_copy_directly(const struct qp *qp, const struct request *request)
 {
 	return request->remote && !request->atomic && !(request->packet_flags & PACKET_IMMEDIATE) &&
-	       request->length && !qp->sq.in_flight && qp->sq.peer->direct != DIRECT_REFUSED;
+	       request->length && !qp->sq.in_flight && qp->sq.peer->direct != DIRECT_REFUSED &&
+	       !request->data.foreign && qp->type != IBV_QPT_XRC_SEND;
+}
+
+static enum requester_state move_piece(struct run *run, struct request *request,
+				       const struct path *to)
+{
+	struct qp *qp = run->qp;
+	enum emission emission;
+	uint32_t length;
+
+	if (may_copy_directly(qp, request)) {
+		length = piece_length(qp, request, DIRECT_MAX_COPY);
+		if (direct_copy(qp, request, length)) {
+			count_piece(run, request, to, length);
+			return finish_piece(qp, request, length);
+		}
+	}
+	length = piece_length(qp, request, LINK_MAX_PAYLOAD);
+	emission = send_cell(run, request, to, length);
+	if (unlikely(emission))
+		return fail_to_emit(qp, request, emission);
+	if (!qp->reliable)
+		return finish_piece(qp, request, length);
+	position_advance(&qp->sq.next, qp, length, request->length);
+	return REQUESTER_GOING;
+}
+
+/* One cell for each member. Where the search stands is part of the queue's position. */
+static enum requester_state multicast(struct run *run, struct request *request, struct path *to)
+{
+	const struct datagram_segment *datagram = request->datagram;
+	struct qp *qp = run->qp;
+
+	if (!(request->packet_flags & PACKET_GRH))
+		return lose(qp, request, "a multicast needs a GRH");
+	for (uint32_t *entry = &qp->sq.group_entry;
+	     (to->qpn = group_next_member(qp, datagram->dgid, be16toh(datagram->dlid), entry,
+					  &to->port));
+	     ++*entry) {
+		int err = peer_of_qp(qp->engine, to->qpn, &qp->sq.peer);
+		enum emission emission =
+			err ? EMITTED : send_cell(run, request, to, request->length);
+
+		if (err && err != -ENOENT)
+			return lack_peer(qp, request, err);
+		if (is_dropped(qp, emission))
+			engine_count(qp->engine, COUNT_DROPS, 1);
+		else if (emission)
+			return fail_to_emit(qp, request, emission);
+	}
+	qp->sq.group_entry = 0;
+	return finish_piece(qp, request, request->length);
+}
+
+static void follow_datagram(const struct qp *qp, const struct request *request, struct path *to)
+{
+	const struct datagram_segment *datagram = request->datagram;
+	const struct ports *ports = &qp->engine->fabric->ports;
+
+	to->qpn = be32toh(datagram->qpn) & QPN_MASK;
+	to->sl = be32toh(datagram->sl_class_flow) >> (ports->ethernet ? 29 : 28);
+	path_follow(to, ports, be16toh(datagram->dlid),
+		    request->packet_flags & PACKET_GRH ? datagram->dgid : NULL);
+}
+
+/* With no process for the SRQ, our own responder gives the refusal. */
+static int peer_of_srq(struct engine *engine, uint32_t srq, struct peer **peer)
+{
+	int slot = table_owner(engine->fabric, TABLE_SRQ, srq);
+	int err = likely(slot >= 0) ? peer_of_slot(engine, slot, peer) : -ENOENT;
+
+	return likely(err != -ENOENT) ? err : peer_of_slot(engine, engine->fabric->slot, peer);
 }
 
 static enum requester_state transmit(struct run *run, struct request *request)
 {
 	struct qp *qp = run->qp;
-	const struct destination to = destination_of(qp, request);
-	const char *fault = path_fault(qp, &to);
+	struct peer *peer = qp->sq.peer;
+	struct path to = qp->path;
+	int err = 0;
 
-	if (unlikely(fault))
-		return lose(qp, request, fault);
+	if (request->datagram)
+		follow_datagram(qp, request, &to);
+	if (unlikely(qp->attr.pkey_index))
+		return lose(qp, request, "its own pkey_index names an empty entry");
+	if (request->datagram && unlikely(to.qpn == QPN_MULTICAST))
+		return multicast(run, request, &to);
+	if (unlikely(to.fault))
+		return lose(qp, request, to.fault);
 	/* RC keeps its peer until a retry. The others would never learn that the QP has moved. */
-	if (qp->type != IBV_QPT_RC || unlikely(!qp->sq.peer)) {
-		int err = peer_of_qp(qp->engine, to.qpn, &qp->sq.peer);
+	if (unlikely(qp->type == IBV_QPT_XRC_SEND))
+		err = peer_of_srq(qp->engine, request->srq, &peer);
+	else if (!qp->reliable || unlikely(!peer))
+		err = peer_of_qp(qp->engine, to.qpn, &peer);
+	if (unlikely(err))
+		return lack_peer(qp, request, err);
+	/* Only one link keeps its cells in order. */
+	if (unlikely(peer != qp->sq.peer) && qp->reliable && qp->sq.in_flight)
+		return hold(qp);
+	qp->sq.peer = peer;
+	return move_piece(run, request, &to);
+}
 
-		if (unlikely(err))
-			return lack_peer(qp, request, err);
-	}
-	if (may_copy_directly(qp, request)) {
-		uint32_t length = piece_length(qp, request, DIRECT_MAX_COPY);
+/* Binds and invalidations put nothing on the wire, and come after all that is before them. */
+static enum requester_state act_locally(struct qp *qp, const struct request *request)
+{
+	const struct flight flight = flight_of(qp, request, 0);
+	enum syndrome syndrome;
 
-		if (direct_copy(qp, request, length)) {
-			run->share -= length;
-			return finish_piece(qp, request, length);
-		}
-	}
-	return send_cell(run, request, &to);
+	if (qp->reliable && qp->sq.in_flight)
+		return hold(qp);
+	syndrome = request->operation == OP_BIND ? bind_window(qp, request->local) :
+						   invalidate_locally(qp, request->local);
+	if (syndrome)
+		return fail_in_turn(qp, syndrome);
+	qp->sq.next.index++;
+	qp->sq.done.index++;
+	completer_succeed(qp, &flight);
+	return REQUESTER_GOING;
 }
 
 static bool may_send(const struct qp *qp)
@@ -342,6 +313,8 @@ static enum requester_state step(struct run *run)
 	syndrome = request_decode(qp, wqe, &request);
 	if (unlikely(syndrome))
 		return fail_in_turn(qp, syndrome);
+	if (unlikely(request.local))
+		return act_locally(qp, &request);
 	if (unlikely(request.fenced) && qp->sq.reads_in_flight && !qp->sq.next.offset)
 		return hold(qp);
 	return transmit(run, &request);

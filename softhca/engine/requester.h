@@ -18,8 +18,7 @@ enum requester_state requester_run(struct qp *qp);
 static inline bool position_advance(struct position *position, const struct qp *qp, uint32_t length,
 				    uint32_t total)
 {
-	position->psn = psn_after(position->psn, length,
-				  qp->type == IBV_QPT_UD ? PORT_MTU : qp->attr.path_mtu);
+	position->psn = psn_after(position->psn, length, qp->mtu);
 	position->offset += length;
 	if (position->offset != total)
 		return false;

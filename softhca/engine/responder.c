@@ -4,27 +4,39 @@
 
 #include "softhca/engine/arrival.h"
 #include "softhca/engine/mail.h"
+#include "softhca/engine/xrc_receive.h"
+
+static enum cqe_opcode opcode_of(const struct packet *packet)
+{
+	if (packet->operation != OP_SEND)
+		return CQE_RECEIVED_WRITE_IMMEDIATE;
+	if (packet->flags & PACKET_IMMEDIATE)
+		return CQE_RECEIVED_SEND_IMMEDIATE;
+	return packet->flags & PACKET_INVALIDATE ? CQE_RECEIVED_SEND_INVALIDATE : CQE_RECEIVED_SEND;
+}
 
 static void complete_receive(const struct arrival *arrival)
 {
 	const struct packet *packet = &arrival->packet;
-	bool has_immediate = packet->flags & PACKET_IMMEDIATE;
 	struct qp *qp = arrival->qp;
+	uint32_t source = unlikely(qp->srq_number) ? qp->srq_number : packet->source_qpn & QPN_MASK;
+	bool ethernet = port_is_ethernet(qp->port);
 	const struct cqe cqe = {
 		.qpn = htobe32(qp->number),
-		.immediate = has_immediate ? packet->immediate : htobe32(qp->attr.pkey_index),
-		.source = htobe32((packet->source_qpn & QPN_MASK) |
-				  (packet->flags & PACKET_GRH ? CQE_HAS_GRH : 0)),
-		.sl = htobe16(packet->sl << 12),
-		.slid = htobe16(lid_of_device(packet->source_device)),
+		/* Or the P_Key index, which is 0 in any QP that gets this far. */
+		.immediate = packet->flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE) ?
+				     packet->immediate :
+				     0,
+		.source = htobe32(source | (packet->flags & PACKET_GRH ? CQE_HAS_GRH : 0)),
+		.sl = htobe16(packet->sl << (ethernet ? 13 : 12)),
+		.slid = ethernet ? 0 : htobe16(lid_of_device(packet->source_port)),
 		.length = htobe32(qp->received),
 		.wqe_index = htobe16(qp->receive.index),
-		.owner_opcode = packet->operation != OP_SEND ? CQE_RECEIVED_WRITE_IMMEDIATE :
-				has_immediate		     ? CQE_RECEIVED_SEND_IMMEDIATE :
-							       CQE_RECEIVED_SEND,
+		.owner_opcode = opcode_of(packet),
 	};
 
 	qp->receive.segments = NULL;
+	engine_count(qp->engine, COUNT_RECEIVES, 1);
 	cq_add(qp->receive_cq, &cqe, packet->flags & PACKET_SOLICITED);
 }
 
@@ -32,12 +44,14 @@ static void fail_receive(struct qp *qp, enum syndrome syndrome)
 {
 	const struct cqe cqe = {
 		.qpn = htobe32(qp->number),
+		.source = htobe32(qp->srq_number),
 		.wqe_index = htobe16(qp->receive.index),
 		.syndrome = syndrome,
 		.owner_opcode = CQE_ERROR,
 	};
 
 	qp->receive.segments = NULL;
+	engine_count(qp->engine, COUNT_ERRORS, syndrome != SYNDROME_FLUSHED);
 	cq_add(qp->receive_cq, &cqe, true);
 }
 
@@ -58,14 +72,14 @@ static void advance(const struct arrival *arrival)
 {
 	struct qp *qp = arrival->qp;
 	uint64_t gate = atomic_load_explicit(&qp->record->gate, memory_order_relaxed);
+	uint32_t psn = psn_after(arrival->packet.psn, arrival->length, arrival->packet.mtu);
 
 	qp->received += arrival->length;
-	if (qp->type == IBV_QPT_UD)
-		return;
-	gate = (gate & ~(uint64_t)PSN_MASK) |
-	       psn_after(arrival->packet.psn, arrival->length, arrival->packet.mtu);
-	/* link_answer() publishes it. */
-	atomic_store_explicit(&qp->record->gate, gate, memory_order_relaxed);
+	if (unlikely(qp->type == IBV_QPT_XRC_RECV))
+		stand_in_advance(qp, psn);
+	else if (qp->type != IBV_QPT_UD) /* link_answer() publishes it. */
+		atomic_store_explicit(&qp->record->gate, (gate & ~(uint64_t)PSN_MASK) | psn,
+				      memory_order_relaxed);
 }
 
 static void write_refusal(const struct arrival *arrival, enum verdict verdict)
@@ -86,7 +100,7 @@ static void suffer(const struct arrival *arrival, enum verdict verdict)
 	qp->refusing = true;
 	/* The unreliable transports drop a bad request, and fail only for a bad receive. */
 	if (verdict == VERDICT_NOT_READY || verdict == VERDICT_BAD_RESPONSE ||
-	    (qp->type != IBV_QPT_RC && !arrival->syndrome))
+	    (!qp->reliable && !arrival->syndrome))
 		return;
 	qp_blame(qp, "a request from QP %#x failed: %s", arrival->packet.source_qpn, arrival->note);
 	if (arrival->syndrome)
@@ -97,11 +111,13 @@ static void suffer(const struct arrival *arrival, enum verdict verdict)
 	qp_fail(qp);
 }
 
-static COLD void refuse_arrival(struct link *link, const struct arrival *arrival,
+static COLD void refuse_arrival(struct peer *peer, const struct arrival *arrival,
 				enum verdict verdict)
 {
 	write_refusal(arrival, verdict);
-	link_answer(link);
+	link_answer(&peer->link);
+	if (arrival->packet.transport == IBV_QPT_UD || arrival->packet.transport == IBV_QPT_UC)
+		engine_count(peer->engine, COUNT_DROPS, arrival->packet.flags & PACKET_FIRST);
 	if (arrival->qp)
 		suffer(arrival, verdict);
 }
@@ -109,14 +125,16 @@ static COLD void refuse_arrival(struct link *link, const struct arrival *arrival
 static enum verdict judge(struct peer *peer, struct arrival *arrival)
 {
 	enum verdict verdict;
+	bool whole;
 
 	arrival->link = &peer->link;
 	arrival->qp = NULL;
 	arrival->syndrome = SYNDROME_NONE;
-	if (unlikely(!link_arrival(&peer->link, &arrival->parcel)))
+	whole = link_arrival(&peer->link, &arrival->parcel);
+	arrival->packet = *(const struct packet *)arrival->parcel.header;
+	if (unlikely(!whole))
 		return arrival_refuse(arrival, VERDICT_IGNORED,
 				      "the cell was damaged in the fabric");
-	arrival->packet = *(const struct packet *)arrival->parcel.header;
 	/* Keeps the compiler from reading the shared header again after it has been checked. */
 	atomic_signal_fence(memory_order_seq_cst);
 	if (unlikely(arrival->packet.operation == OP_MAIL)) {
@@ -131,18 +149,20 @@ static enum verdict judge(struct peer *peer, struct arrival *arrival)
 	return arrival_execute(arrival);
 }
 
-void responder_receive(struct peer *peer)
+bool responder_receive(struct peer *peer)
 {
 	struct arrival arrival;
 	enum verdict verdict = judge(peer, &arrival);
 
+	if (unlikely(verdict == VERDICT_LATER))
+		return false;
 	if (unlikely(verdict)) {
-		refuse_arrival(&peer->link, &arrival, verdict);
-		return;
+		refuse_arrival(peer, &arrival, verdict);
+		return true;
 	}
 	if (unlikely(!arrival.qp)) {
 		link_answer(&peer->link);
-		return;
+		return true;
 	}
 	advance(&arrival);
 	/* Before the CQE, or a receiver that exits on seeing it would fail a good send. */
@@ -151,4 +171,5 @@ void responder_receive(struct peer *peer)
 		peer->engine->tally.one_sided++;
 	else if (arrival_is_last(&arrival))
 		complete_receive(&arrival);
+	return true;
 }

@@ -6,8 +6,8 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
 
-/* Answers the peer's next arrival. It never has to wait. */
-void responder_receive(struct peer *peer);
+/* Answers the peer's next arrival. False if that waits for another process's memory. */
+bool responder_receive(struct peer *peer);
 /* Flushes the receive that the QP holds and, unless they are shared, those that are posted. */
 bool responder_flush(struct qp *qp);
 

@@ -12,14 +12,37 @@
 
 struct spans {
 	int count;
+	/* A bit for each span in another process, which has a key, and an iova for its start. */
+	uint64_t foreign;
 	struct iovec span[MAX_SPANS];
+	uint32_t key[MAX_SPANS];
 };
+
+enum copy_result {
+	COPY_DONE,
+	COPY_LATER,
+	COPY_FAULT,
+};
+
+static inline void spans_clear(struct spans *spans)
+{
+	spans->count = 0;
+	spans->foreign = 0;
+}
+
+static inline bool spans_is_foreign(const struct spans *spans, int index)
+{
+	return spans->foreign >> index & 1;
+}
 
 static inline void spans_add(struct spans *spans, const void *start, size_t length)
 {
 	if (length)
 		spans->span[spans->count++] = (struct iovec){ (void *)start, length };
 }
+
+void spans_add_foreign(struct spans *spans, uint32_t key, uint64_t iova, size_t length);
+size_t spans_length(const struct spans *spans);
 
 /* Keeps @length bytes from @offset on. */
 void spans_cut(struct spans *spans, size_t offset, size_t length);
@@ -30,7 +53,7 @@ void spans_cut(struct spans *spans, size_t offset, size_t length);
  */
 void spans_split_last_word(struct spans *spans, uint64_t end);
 
-/* A guarded copy costs a system call, and gives false where a plain one would fault. */
+/* For no foreign span. A guarded copy is a system call, and fails where a plain one would fault. */
 static inline bool spans_gather(const struct spans *spans, const struct link *link,
 				unsigned char *payload, size_t length, bool guarded)
 {

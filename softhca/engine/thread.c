@@ -19,8 +19,10 @@
 #include "softhca/engine/engine.h"
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
+#include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/mailbox.h"
 #include "softhca/fabric/proc.h"
+#include "util/cancel.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
 #define TRUSTING_LAST_TICK (8 * MILLISECOND)
@@ -193,6 +195,7 @@ static void *run(void *data)
 	pthread_setname_np(pthread_self(), "verbena-engine");
 	ask_for_short_slices();
 	fabric_hold_life(engine->fabric);
+	sem_post(&engine->started);
 	while (engine_enter(engine) && !engine->stopping) {
 		uint64_t deadline = serve(&thread);
 
@@ -213,9 +216,18 @@ static int start_thread(struct engine *engine)
 	sigset_t all, old;
 	int err;
 
+	sem_init(&engine->started, 0, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	err = pthread_create(&engine->thread, NULL, run, engine);
+	/* A thread that is starting holds locks of the runtime, which a fork would leave taken. */
+	if (!err) {
+		int cancel_state = forbid_cancel();
+
+		while (sem_wait(&engine->started))
+			;
+		restore_cancel(cancel_state);
+	}
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (err)
 		return refuse(err, "cannot start the software device's thread: %s", strerror(err));
@@ -233,6 +245,10 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **start
 	list_init(&engine->active_peers);
 	list_init(&engine->all_peers);
 	list_init(&engine->all_qps);
+	list_init(&engine->detours);
+	list_init(&engine->detoured);
+	list_init(&engine->xrc_targets);
+	list_init(&engine->stand_ins);
 	list_init(&engine->runnable);
 	list_init(&engine->timers);
 	engine->next_deadline = NEVER;
@@ -243,6 +259,7 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **start
 	/* Epochs are shown to peers, who must not confuse them with those of a slot's last member.
 	 */
 	engine->epochs = fabric->cookie;
+	engine->counters = &fabric->self->counters;
 	err = start_thread(engine);
 	if (err)
 		goto leave_fabric;
@@ -266,10 +283,12 @@ void engine_stop(struct engine *engine)
 	pthread_join(engine->thread, NULL);
 	if (engine->mailbox)
 		engine->mailbox->free(engine->mailbox);
+	stand_ins_free(engine);
 	peers_free(engine);
 	fabric_leave(engine->fabric);
 	sparse_free(&engine->qps);
 	sparse_free(&engine->regions);
+	sparse_free(&engine->xrc_srqs);
 	pthread_mutex_destroy(&engine->lock);
 	free(engine);
 }

@@ -2,6 +2,9 @@ softhca_softhca_la_SOURCES += \
 	softhca/fabric/bell.c \
 	softhca/fabric/bell.h \
 	softhca/fabric/clock.h \
+	softhca/fabric/common.c \
+	softhca/fabric/common.h \
+	softhca/fabric/counters.h \
 	softhca/fabric/directory.c \
 	softhca/fabric/fabric.h \
 	softhca/fabric/folder.c \
@@ -11,9 +14,11 @@ softhca_softhca_la_SOURCES += \
 	softhca/fabric/link.h \
 	softhca/fabric/mailbox.h \
 	softhca/fabric/member.c \
+	softhca/fabric/port.c \
 	softhca/fabric/port.h \
 	softhca/fabric/proc.c \
 	softhca/fabric/proc.h \
+	softhca/fabric/records.h \
 	softhca/fabric/storage.c \
 	softhca/fabric/storage.h \
 	softhca/fabric/table.c \

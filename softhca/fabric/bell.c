@@ -37,3 +37,9 @@ void bell_post_news(struct member *member, unsigned int slot)
 	member_set_add(&member->news, slot);
 	atomic_store(&member->has_news, 1);
 }
+
+void bell_summon(struct member *member, unsigned int slot)
+{
+	bell_post_news(member, slot);
+	bell_ring(member);
+}

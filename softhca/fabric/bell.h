@@ -29,6 +29,8 @@ void bell_ring(struct member *member);
 int bell_wait(struct member *member, enum sleeper sleeper, uint32_t ticket, uint64_t deadline_ns);
 /* Asks @member to look at its link to @slot. */
 void bell_post_news(struct member *member, unsigned int slot);
+/* Both of these, for what is too rare to be worth waiting for a poll. */
+void bell_summon(struct member *member, unsigned int slot);
 
 static inline uint32_t bell_ticket(const struct member *member)
 {

@@ -18,12 +18,15 @@ struct fabric {
 	struct fabric_shared *shared;
 	int fd;
 	char path[PATH_MAX];
+	struct ports ports;
 
 	/* Between fabric_join() and fabric_leave(). */
 	struct member *self;
 	unsigned int slot;
 	uint64_t cookie;
 	uint32_t free_hint[TABLE_KINDS];
+	uint32_t free_common_hint;
+	uint32_t *common_holds; /* how many this process has on each */
 	struct robust_list_head robust_head;
 	struct robust_list robust_entry;
 };

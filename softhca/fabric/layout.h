@@ -12,12 +12,14 @@
 #include <stdatomic.h>
 #include <sys/uio.h>
 
+#include "softhca/fabric/port.h"
 #include "util/base.h"
 
 #define FABRIC_MAGIC UINT64_C(0x00616e6562726576) /* "verbena" */
 #define FABRIC_VERSION 1
 #define FABRIC_MEMBERS 1024
 #define FABRIC_TURNS 64
+#define FABRIC_COMMONS (1U << 16)
 
 /* The largest page size that mappings must be aligned to. */
 #define FABRIC_ALIGN 65536
@@ -34,6 +36,7 @@ enum table_kind {
 	TABLE_PD,
 	TABLE_SRQ,
 	TABLE_BINDING,
+	TABLE_GROUP,
 	TABLE_KINDS
 };
 
@@ -42,13 +45,15 @@ enum table_kind {
 #define TABLE_PD_SIZE (1U << 17)
 #define TABLE_SRQ_SIZE (1U << 16)
 #define TABLE_BINDING_SIZE (1U << 16)
+#define TABLE_GROUP_SIZE (1U << 16)
 
 /* The tables lie end to end. */
 #define TABLE_KEY_FIRST TABLE_QP_SIZE
 #define TABLE_PD_FIRST (TABLE_KEY_FIRST + TABLE_KEY_SIZE)
 #define TABLE_SRQ_FIRST (TABLE_PD_FIRST + TABLE_PD_SIZE)
 #define TABLE_BINDING_FIRST (TABLE_SRQ_FIRST + TABLE_SRQ_SIZE)
-#define TABLE_ENTRIES (TABLE_BINDING_FIRST + TABLE_BINDING_SIZE)
+#define TABLE_GROUP_FIRST (TABLE_BINDING_FIRST + TABLE_BINDING_SIZE)
+#define TABLE_ENTRIES (TABLE_GROUP_FIRST + TABLE_GROUP_SIZE)
 
 /*
  * What an object's owner tells the others about it. Its user gives it a meaning, in which a
@@ -71,6 +76,32 @@ struct window {
 	struct iovec range; /* the system call reads this very copy */
 };
 
+enum port_counter {
+	PORT_SENT_BYTES, /* of payload */
+	PORT_SENT_PACKETS,
+	PORT_RECEIVED_BYTES,
+	PORT_RECEIVED_PACKETS,
+	PORT_COUNTERS
+};
+
+enum counter {
+	COUNT_REQUESTS, /* that succeeded */
+	COUNT_BYTES,	/* that those moved */
+	COUNT_RECEIVES,
+	COUNT_RNR_WAITS,
+	COUNT_RETRIES,
+	COUNT_ERRORS, /* completions, other than flushes */
+	COUNT_DROPS,  /* UD and UC messages that it could not deliver or would not take */
+	COUNTERS
+};
+
+/* They go on from one member of a slot to the next, so no death takes anything from the sums. */
+struct counters {
+	_Atomic uint64_t counts[COUNTERS];
+	/* A requester counts its traffic for the ports at both ends. */
+	_Atomic uint64_t ports[MAX_DEVICES][PORT_COUNTERS];
+};
+
 struct member {
 	alignas(FABRIC_APART) _Atomic uint32_t incarnation; /* odd while the slot is taken */
 	_Atomic uint32_t life;				    /* a robust futex; 0 if there is none */
@@ -88,10 +119,23 @@ struct member {
 	_Atomic uint32_t caller_waits; /* an application thread sleeps on the bell */
 	_Atomic int32_t cpu;	       /* where it last polled */
 	_Atomic uint32_t has_news;
+	_Atomic uint32_t alerted; /* part of the news: one of its commons has something to say */
 
 	alignas(FABRIC_APART) struct member_set news; /* links that it should look at */
 	struct member_set holds; /* slots that it has a link to, and that cannot be reused */
 	struct window window;
+
+	alignas(FABRIC_APART) struct counters counters;
+	uint64_t counts_at_join[COUNTERS];
+};
+
+#define COMMON_RECORD_SIZE 320
+
+/* An object that several members hold. */
+struct common {
+	alignas(CACHE_LINE) _Atomic uint64_t state;
+	struct member_set holders;
+	alignas(CACHE_LINE) unsigned char record[COMMON_RECORD_SIZE];
 };
 
 struct fabric_header {
@@ -99,6 +143,8 @@ struct fabric_header {
 	uint32_t version;
 	_Atomic uint32_t members_ready; /* slots that have their pages */
 	_Atomic uint32_t entries_ready[TABLE_KINDS];
+	_Atomic uint32_t commons_ready;
+	_Atomic uint64_t last_named; /* a count, and the XRC domain that last won a name */
 	alignas(FABRIC_APART) _Atomic uint64_t turns[FABRIC_TURNS];
 };
 
@@ -107,6 +153,7 @@ struct fabric_shared {
 	struct member members[FABRIC_MEMBERS];
 	alignas(FABRIC_ALIGN) _Atomic uint16_t owners[TABLE_ENTRIES]; /* slot + 1; 0 if free */
 	struct table_record records[TABLE_ENTRIES];
+	struct common commons[FABRIC_COMMONS];
 };
 
 #define LINK_CELLS 256
@@ -125,12 +172,26 @@ struct cell {
 };
 _Static_assert(sizeof(struct cell) == FABRIC_APART, "a cell is one pair of cache lines");
 
+/* A use of the receiver's memory on the sender's behalf. It passes any cells that are waiting. */
+struct errand {
+	_Atomic uint32_t state;
+	uint32_t operation;
+	uint32_t key;
+	uint32_t pd;
+	uint32_t access;
+	uint32_t qpn;
+	uint64_t iova;
+	uint32_t length;
+};
+
 /* One direction of a link. The receiver writes the two words. */
 struct channel {
 	alignas(FABRIC_APART) _Atomic uint32_t answered;
 	alignas(FABRIC_APART) _Atomic uint32_t watched; /* the receiver looks here without news */
+	alignas(FABRIC_APART) struct errand errand;
 	struct cell cells[LINK_CELLS];
 	alignas(4096) unsigned char bulk[LINK_BULK_SIZE];
+	unsigned char errand_bytes[LINK_MAX_PAYLOAD];
 };
 
 /* The links follow struct fabric_shared, one for each pair of slots. */

@@ -7,12 +7,14 @@
  */
 #include <fcntl.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "softhca/fabric/bell.h"
+#include "softhca/fabric/common.h"
 #include "softhca/fabric/folder.h"
 #include "softhca/fabric/link.h"
 #include "softhca/fabric/storage.h"
@@ -58,6 +60,7 @@ static void clear_slot(struct fabric *fabric, unsigned int slot)
 	set_taken(member, false);
 	atomic_store(&member->life, 0);
 	table_free_all(fabric, slot);
+	commons_release_all(fabric, slot);
 	member_set_for_each(peer, &member->holds)
 	{
 		if (peer < fabric_member_slots(fabric) && holds(fabric, peer, slot)) {
@@ -118,6 +121,8 @@ static void describe_self(struct fabric *fabric, struct member *member, bool all
 	atomic_store(&member->cpu, -1);
 	atomic_fetch_and(&member->window.ticket, ~1U);
 	memset(&member->news, 0, sizeof(member->news));
+	for (int i = 0; i < COUNTERS; i++)
+		member->counts_at_join[i] = atomic_load(&member->counters.counts[i]);
 }
 
 /* With the slot's lock held. Gives -EBUSY if a link to the previous member still exists. */
@@ -145,8 +150,16 @@ static int take_slot(struct fabric *fabric, unsigned int slot, bool allow_direct
 	return 0;
 }
 
+static void forget_holds(struct fabric *fabric)
+{
+	free(fabric->common_holds);
+	fabric->common_holds = NULL;
+}
+
 int fabric_join(struct fabric *fabric, bool allow_direct)
 {
+	/* A forked child has its parent's. */
+	forget_holds(fabric);
 	fabric_reap(fabric);
 	for (unsigned int slot = 0; slot < FABRIC_MEMBERS; slot++) {
 		int err;
@@ -167,6 +180,7 @@ int fabric_join(struct fabric *fabric, bool allow_direct)
 void fabric_leave(struct fabric *fabric)
 {
 	clear_slot(fabric, fabric->slot);
+	forget_holds(fabric);
 	fabric->self = NULL;
 	storage_lock(fabric->fd, LOCK_BYTE_MEMBER(fabric->slot), F_UNLCK);
 }

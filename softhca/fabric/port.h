@@ -5,6 +5,7 @@
 
 #include <endian.h>
 #include <infiniband/verbs.h>
+#include <stdbool.h>
 
 #define MAX_DEVICES 8
 #define PORT_NUMBER 1
@@ -14,6 +15,34 @@
 #define PORT_PKEYS 128 /* likewise */
 #define PORT_DEFAULT_PKEY 0xffff
 #define PORT_SUBNET_PREFIX UINT64_C(0xfe80000000000000)
+
+/* The ports as this process has them. They never change once they are set up. */
+struct ports {
+	bool ethernet;
+};
+
+int ports_init(struct ports *ports, bool ethernet);
+/* False if the entry is empty. @index may be any number. */
+bool port_gid_at(const struct ports *ports, unsigned int device, unsigned int index,
+		 union ibv_gid *gid);
+/* MAX_DEVICES if no port has the 16 bytes at @gid. It is on the path of every datagram's GRH. */
+unsigned int device_of_gid(const struct ports *ports, const void *gid);
+
+/* Names a port across a fabric. Processes with different links never reach each other. */
+static inline uint8_t port_id(const struct ports *ports, unsigned int device)
+{
+	return device + (ports->ethernet ? MAX_DEVICES : 0);
+}
+
+static inline unsigned int device_of_port(uint8_t port)
+{
+	return port % MAX_DEVICES;
+}
+
+static inline bool port_is_ethernet(uint8_t port)
+{
+	return port >= MAX_DEVICES;
+}
 
 static inline unsigned int mtu_shift(enum ibv_mtu mtu)
 {

@@ -18,6 +18,7 @@ static const struct table_shape {
 	[TABLE_PD] = { TABLE_PD_FIRST, TABLE_PD_SIZE, "PDs" },
 	[TABLE_SRQ] = { TABLE_SRQ_FIRST, TABLE_SRQ_SIZE, "SRQs" },
 	[TABLE_BINDING] = { TABLE_BINDING_FIRST, TABLE_BINDING_SIZE, "bound ids" },
+	[TABLE_GROUP] = { TABLE_GROUP_FIRST, TABLE_GROUP_SIZE, "multicast attachments" },
 };
 
 /* The record is as its last owner left it. */

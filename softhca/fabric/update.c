@@ -47,7 +47,7 @@ static void await_free_turn(struct fabric *fabric, _Atomic uint64_t *turn)
 }
 
 static bool read_and_write(const struct link *link, unsigned char *payload, void *word,
-			   const struct update *update)
+			   const struct update_operands *update, bool is_swap)
 {
 	const struct iovec source = { word, sizeof(uint64_t) };
 	uint64_t value;
@@ -55,9 +55,9 @@ static bool read_and_write(const struct link *link, unsigned char *payload, void
 	if (!link_copy_in(link, payload, &source, 1, sizeof(value)))
 		return false;
 	memcpy(&value, payload, sizeof(value));
-	if (update->is_swap && value != update->compare)
+	if (is_swap && value != update->compare)
 		return true;
-	value = update->is_swap ? update->operand : value + update->operand;
+	value = is_swap ? update->operand : value + update->operand;
 	memcpy(payload + sizeof(value), &value, sizeof(value));
 	return link_copy_out(link, payload + sizeof(value), &link->fabric->self->window.range, 1,
 			     sizeof(value));
@@ -76,13 +76,15 @@ static void fence_off(struct fabric *fabric, uint64_t address)
 	window_revoke(fabric, WINDOW_ANY, WINDOW_NONE);
 }
 
-bool update_word(const struct link *link, void *payload, void *word, const struct update *update)
+bool update_word(const struct link *link, void *payload, void *word, bool is_swap)
 {
 	struct fabric *fabric = link->fabric;
 	_Atomic uint64_t *turn = &fabric->shared->header.turns[ptr_to_u64(word) / 8 % FABRIC_TURNS];
 	const size_t *length = &fabric->self->window.range.iov_len;
+	struct update_operands operands;
 	bool again, done = false;
 
+	memcpy(&operands, payload, sizeof(operands));
 	fence_off(fabric, ptr_to_u64(word));
 	do {
 		uint64_t mine, nobody = 0;
@@ -93,7 +95,7 @@ bool update_word(const struct link *link, void *payload, void *word, const struc
 		mine = my_turn(fabric);
 		again = !atomic_compare_exchange_strong(turn, &nobody, mine);
 		if (!again) {
-			done = read_and_write(link, payload, word, update);
+			done = read_and_write(link, payload, word, &operands, is_swap);
 			again = !done && !__atomic_load_n(length, __ATOMIC_SEQ_CST);
 			atomic_compare_exchange_strong(turn, &mine, 0);
 		}

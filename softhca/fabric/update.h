@@ -5,14 +5,16 @@
 
 #include "softhca/fabric/link.h"
 
-struct update {
-	bool is_swap; /* compare and swap, or else add */
+struct update_operands {
 	uint64_t operand;
 	uint64_t compare;
 };
 
-/* @payload is 16 bytes of an arrival, and gets the old value first. False if @word is not there. */
-bool update_word(const struct link *link, void *payload, void *word, const struct update *update);
+/*
+ * Compares and swaps, or else adds. @payload is in the link and has the operands, and its first
+ * word gets the old value. False if @word is not there.
+ */
+bool update_word(const struct link *link, void *payload, void *word, bool is_swap);
 
 /* A direct write there could fall between an update's read and its write. Ask in an open window. */
 static inline bool update_may_touch(const struct member *member, uint64_t address, uint64_t length)
