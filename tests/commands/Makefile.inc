@@ -13,6 +13,10 @@ check_PROGRAMS += tests/commands/device
 tests_commands_device_CFLAGS = $(TEST_C_FLAGS)
 tests_commands_device_LDADD = tests/commands/librecorder.la
 
+check_PROGRAMS += tests/commands/extended
+tests_commands_extended_CFLAGS = $(TEST_C_FLAGS)
+tests_commands_extended_LDADD = tests/commands/librecorder.la
+
 check_PROGRAMS += tests/commands/flows
 tests_commands_flows_CFLAGS = $(TEST_C_FLAGS)
 tests_commands_flows_LDADD = tests/commands/librecorder.la

@@ -245,9 +245,18 @@ static int record_ioctl(int fd, struct ib_uverbs_ioctl_hdr *method)
 	return outcome();
 }
 
+static bool is_extended(void)
+{
+	return kernel.extended;
+}
+
 int verbena_get_backend(const struct verbena_backend **backend)
 {
-	static struct verbena_backend recording = { .write = record_write, .ioctl = record_ioctl };
+	static struct verbena_backend recording = {
+		.write = record_write,
+		.ioctl = record_ioctl,
+		.is_extended = is_extended,
+	};
 
 	recording.bare_errors = !kernel.own_reason;
 	*backend = &recording;

@@ -85,7 +85,8 @@ enum route {
 extern struct recorder {
 	enum route best_route;	 /* the ioctls beyond it are refused as an older kernel does */
 	bool lacks_invoke_write; /* as Linux 4.18, which has other methods */
-	int error;		 /* fails commands with this, once @successes_left have run */
+	bool extended;
+	int error; /* fails commands with this, once @successes_left have run */
 	int successes_left;
 	uint32_t unknown_command; /* gets EOPNOTSUPP */
 	const char *own_reason;	  /* behave as the software device, and give this */

@@ -4,6 +4,7 @@ tests_library_libsupport_la_SOURCES = tests/library/support.c tests/library/supp
 tests_library_libsupport_la_CFLAGS = $(TEST_C_FLAGS)
 LIBRARY_TEST_LIBS = tests/library/libsupport.la libibverbs/libibverbs.la $(CMOCKA_LIBS)
 LIBRARY_MOCK = tests/library/mock.c tests/library/mock.h
+LIBRARY_SCARCITY = tests/library/scarcity.c tests/library/scarcity.h
 
 EXTRA_DIST += \
 	tests/library/cases \
@@ -49,6 +50,18 @@ tests_library_ports_SOURCES = tests/library/ports.c $(LIBRARY_MOCK)
 tests_library_ports_CFLAGS = $(TEST_C_FLAGS)
 tests_library_ports_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_library_ports_LDADD = $(LIBRARY_TEST_LIBS)
+
+check_PROGRAMS += tests/library/legacy_xrc
+tests_library_legacy_xrc_SOURCES = tests/library/legacy_xrc.c $(LIBRARY_MOCK) $(LIBRARY_SCARCITY)
+tests_library_legacy_xrc_CFLAGS = $(TEST_C_FLAGS)
+tests_library_legacy_xrc_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_library_legacy_xrc_LDADD = $(LIBRARY_TEST_LIBS)
+
+check_PROGRAMS += tests/library/relaxed
+tests_library_relaxed_SOURCES = tests/library/relaxed.c $(LIBRARY_MOCK) $(LIBRARY_SCARCITY)
+tests_library_relaxed_CFLAGS = $(TEST_C_FLAGS)
+tests_library_relaxed_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_library_relaxed_LDADD = $(LIBRARY_TEST_LIBS)
 
 check_PROGRAMS += tests/library/values
 tests_library_values_CFLAGS = $(TEST_C_FLAGS)

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Fork protection, judged by the kernel's flags on each page. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/mman.h>
@@ -238,6 +239,42 @@ static void a_huge_page_is_kept_until_its_last_user_leaves(void **state)
 	munmap(huge, 2 * HUGE_PAGE);
 }
 
+static atomic_bool busy;
+
+static void *take_both_locks(void *unused)
+{
+	while (busy) {
+		ibv_free_device_list(ibv_get_device_list(NULL));
+		for (int i = 0; i < 100; i++)
+			if (ibv_dontfork_range(area, page) == 0)
+				ibv_dofork_range(area, page);
+	}
+	return NULL;
+}
+
+static bool both_locks_are_free(void)
+{
+	alarm(20);
+	return ibv_get_device_list(NULL) && ibv_dontfork_range(area + 2 * page, page) == 0;
+}
+
+static void a_child_does_not_inherit_another_thread_s_locks(void **state)
+{
+	const char *sanitizers = getenv("SANITIZERS");
+	pthread_t thread;
+
+	if (sanitizers && strcmp(sanitizers, "no") != 0) {
+		print_message("a sanitizer's own locks can hang the child\n");
+		skip();
+	}
+	busy = true;
+	assert_int_equal(pthread_create(&thread, NULL, take_both_locks, NULL), 0);
+	for (int i = 0; i < 50; i++)
+		assert_in_child(both_locks_are_free);
+	busy = false;
+	pthread_join(thread, NULL);
+}
+
 static bool late_init_is_refused(void)
 {
 	return ibv_dontfork_range(&page, 1) == 0 && ibv_fork_init() == EINVAL &&
@@ -280,6 +317,7 @@ int main(int argc, char **argv)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_choice_is_made_once_before_any_registration),
 		fork_test(a_child_does_not_get_registered_pages),
+		fork_test(a_child_does_not_inherit_another_thread_s_locks),
 		fork_test(pages_follow_a_model_under_random_use),
 		fork_test(a_range_with_a_hole_fails_and_changes_nothing),
 		fork_test(pages_mapped_anew_are_protected_anew),
