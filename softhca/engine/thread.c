@@ -187,6 +187,12 @@ static bool is_left_alone(struct thread *thread, uint64_t deadline)
 	       leader.threads == 2;
 }
 
+static void show_counters(struct fabric *fabric, bool at_once)
+{
+	if (fabric->show_counters)
+		fabric->show_counters(fabric, at_once);
+}
+
 static void *run(void *data)
 {
 	struct engine *engine = data;
@@ -200,6 +206,7 @@ static void *run(void *data)
 		uint64_t deadline = serve(&thread);
 
 		engine_leave(engine);
+		show_counters(engine->fabric, false);
 		if (is_left_alone(&thread, deadline))
 			return NULL;
 		if (deadline)
@@ -281,6 +288,7 @@ void engine_stop(struct engine *engine)
 	bell_wake(engine->fabric->self, SLEEPER_ENGINE);
 	/* As the last thread, ours runs the exit handlers; joining itself just fails. */
 	pthread_join(engine->thread, NULL);
+	show_counters(engine->fabric, true);
 	if (engine->mailbox)
 		engine->mailbox->free(engine->mailbox);
 	stand_ins_free(engine);

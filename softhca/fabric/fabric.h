@@ -19,6 +19,8 @@ struct fabric {
 	int fd;
 	char path[PATH_MAX];
 	struct ports ports;
+	/* Optional. Brings the counters' files up to date; unless @at_once, at a rate of its own. */
+	void (*show_counters)(struct fabric *fabric, bool at_once);
 
 	/* Between fabric_join() and fabric_leave(). */
 	struct member *self;
