@@ -124,6 +124,42 @@ static void a_connection_reads_and_writes(void **state)
 	must(rdma_dereg_mr(readable));
 }
 
+static enum ibv_wc_status read_byte(struct rdma_cm_id *id, struct ibv_mr *into, const char *from,
+				    uint32_t rkey)
+{
+	struct ibv_wc wc = { 0 };
+
+	must(rdma_post_read(id, NULL, into->addr, 1, into, 0, ptr_to_u64(from), rkey));
+	assert_int_equal(rdma_get_send_comp(id, &wc), 1);
+	return wc.status;
+}
+
+/* The region is the first object on the default PD, which may not have been allocated yet. */
+static void a_relaxed_region_is_readable_to_its_page_end_until_the_flush(void **state)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+	char *remote = aligned_alloc(page, page), local = 0;
+	struct ibv_pd *pd = new_bound_id(RDMA_PS_TCP)->pd;
+	struct ibv_mr *relaxed = ibv_reg_mr_relaxed(pd, remote, 10, IBV_ACCESS_REMOTE_READ);
+	struct pair pair = connected_pair();
+	struct ibv_mr *mine = rdma_reg_write(pair.client, &local, 1);
+	enum ibv_wc_status status;
+	uint32_t rkey;
+
+	must(!relaxed || !mine);
+	rkey = relaxed->rkey;
+	remote[page - 1] = 'x';
+	assert_int_equal(read_byte(pair.client, mine, remote + page - 1, rkey), IBV_WC_SUCCESS);
+	assert_int_equal(local, 'x');
+	must(ibv_dereg_mr_relaxed(relaxed));
+	must(ibv_flush_relaxed_mr(pd));
+	status = read_byte(pair.client, mine, remote, rkey);
+	/* iWARP ends the connection instead of answering. */
+	assert_true(target.iwarp ? status != IBV_WC_SUCCESS : status == IBV_WC_REM_ACCESS_ERR);
+	must(rdma_dereg_mr(mine));
+	free(remote);
+}
+
 int test_queues(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -134,6 +170,7 @@ int test_queues(void)
 		TEST(extended_attributes_count_only_if_their_bit_is_set),
 		TEST(the_ids_srq_takes_its_receives),
 		TEST(a_connection_reads_and_writes),
+		TEST(a_relaxed_region_is_readable_to_its_page_end_until_the_flush),
 	};
 
 	return RUN_TESTS(tests);
