@@ -20,6 +20,7 @@ softhca_softhca_la_SOURCES += \
 	softhca/driver/mapping.c \
 	softhca/driver/mapping.h \
 	softhca/driver/mr.c \
+	softhca/driver/multicast.c \
 	softhca/driver/objects.h \
 	softhca/driver/pd.c \
 	softhca/driver/process.c \
@@ -38,4 +39,5 @@ softhca_softhca_la_SOURCES += \
 	softhca/driver/sysfs.c \
 	softhca/driver/sysfs.h \
 	softhca/driver/transition.c \
-	softhca/driver/transition.h
+	softhca/driver/transition.h \
+	softhca/driver/xrc.c

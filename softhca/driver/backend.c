@@ -10,6 +10,7 @@
 #include "softhca/driver/cm_node.h"
 #include "softhca/driver/identity.h"
 #include "softhca/driver/layer.h"
+#include "softhca/engine/qp.h"
 #include "util/number.h"
 
 static int soft_sysfs_root(const char **path)
@@ -135,6 +136,23 @@ static bool soft_is_extended(void)
 	return process_settings()->extended;
 }
 
+static bool soft_why_waiting(int fd, unsigned int qpn, char *text, size_t size)
+{
+	bool waits = false;
+	struct file *file;
+
+	if (file_get(fd, &file))
+		return false;
+	if (engine_enter(file->engine)) {
+		const struct qp *qp = qp_find(file->engine, qpn);
+
+		waits = qp && qp_explain_wait(qp, text, size);
+		engine_leave(file->engine);
+	}
+	put_file(file);
+	return waits;
+}
+
 __attribute__((visibility("default"))) const struct verbena_backend verbena_backend_1 = {
 	.sysfs_root = soft_sysfs_root,
 	.open = soft_open,
@@ -145,4 +163,5 @@ __attribute__((visibility("default"))) const struct verbena_backend verbena_back
 	.attach = soft_attach,
 	.copies_on_fork = soft_copies_on_fork,
 	.is_extended = soft_is_extended,
+	.why_waiting = soft_why_waiting,
 };

@@ -35,13 +35,17 @@ typedef int command_handler(struct context *context, struct command *command);
 command_handler command_get_context;
 command_handler command_destroy; /* for an object with no events */
 command_handler command_query_device, command_query_device_ex, command_query_port;
-command_handler command_alloc_pd;
-command_handler command_reg_mr;
+command_handler command_alloc_pd, command_alloc_shpd, command_share_pd;
+command_handler command_reg_mr, command_rereg_mr, command_dereg_mr, command_alloc_mw;
+command_handler command_reg_mr_relaxed, command_dereg_mr_relaxed, command_flush_relaxed_mr;
 command_handler command_create_comp_channel;
 command_handler command_create_cq, command_create_cq_ex, command_destroy_cq;
+command_handler command_resize_cq, command_modify_cq;
 command_handler command_create_qp, command_create_qp_ex, command_destroy_qp;
 command_handler command_modify_qp, command_modify_qp_ex, command_query_qp;
+command_handler command_attach_mcast, command_detach_mcast;
 command_handler command_create_srq, command_create_xsrq, command_destroy_srq;
 command_handler command_modify_srq, command_query_srq;
+command_handler command_open_xrcd, command_open_qp;
 
 #endif

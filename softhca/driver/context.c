@@ -10,9 +10,11 @@
 #include "softhca/driver/command.h"
 #include "softhca/driver/identity.h"
 #include "softhca/fabric/records.h"
+#include "softhca/fabric/storage.h"
 
 /* The UAR, BlueFlame, an unused page and the clock. */
 #define REGISTER_PAGES 4
+#define CLOCK_PAGE 3
 #define BLUEFLAME_REGISTER_SIZE 512
 
 int object_create(struct context *context, const struct object_kind *kind, uint64_t user_handle,
@@ -36,10 +38,15 @@ int object_create(struct context *context, const struct object_kind *kind, uint6
 	return 0;
 }
 
-void object_free(struct context *context, struct object *object)
+void object_unlist(struct context *context, struct object *object)
 {
 	sparse_remove(&context->handles, &context->first_free_handle, object->handle);
 	list_remove(&object->node);
+}
+
+void object_free(struct context *context, struct object *object)
+{
+	object_unlist(context, object);
 	free(object);
 }
 
@@ -121,13 +128,17 @@ static void close_context(struct file *file)
 	context->async_events = NULL;
 }
 
-static void free_context(struct file *file)
+static void free_parts(struct context *context)
 {
-	struct context *context = context_of_file(file);
-
+	munmap(context->clock_page, getpagesize());
 	heap_destroy(&context->heap);
 	sparse_free(&context->handles);
 	free(context);
+}
+
+static void free_context(struct file *file)
+{
+	free_parts(context_of_file(file));
 }
 
 static const struct file_kind context_kind = {
@@ -144,12 +155,15 @@ struct context *context_of_file(struct file *file)
 /* Plain memory, so that the provider's mmaps of registers and queues work as they are. */
 static int make_memory(struct context *context)
 {
+	size_t page = getpagesize();
 	int fd = memfd_create("verbena-uar", MFD_CLOEXEC);
 	int err;
 
 	if (fd < 0)
 		return refuse(errno, "cannot make a command descriptor: %m");
-	err = heap_init(&context->heap, fd, (size_t)REGISTER_PAGES * getpagesize());
+	err = heap_init(&context->heap, fd, REGISTER_PAGES * page);
+	if (!err && storage_map(fd, (off_t)(CLOCK_PAGE * page), page, &context->clock_page))
+		err = refuse(ENOMEM, "cannot map the device's clock: %m");
 	if (err)
 		close(fd);
 	return err ? err : fd;
@@ -166,9 +180,12 @@ int context_open(unsigned int device, const struct settings *settings)
 	context->settings = settings;
 	list_init(&context->objects);
 	fd = make_memory(context);
-	err = fd < 0 ? fd : file_install(&context->file, &context_kind, fd);
-	if (!err)
+	if (fd < 0) {
+		free(context);
 		return fd;
-	free(context);
-	return err;
+	}
+	err = file_install(&context->file, &context_kind, fd);
+	if (err)
+		free_parts(context);
+	return err ? err : fd;
 }

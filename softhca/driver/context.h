@@ -31,6 +31,7 @@ struct context {
 	unsigned int device;
 	const struct settings *settings;
 	struct heap heap;
+	void *clock_page;
 	struct event_queue *async_events; /* from GET_CONTEXT on */
 	uint32_t cq_count;
 
@@ -44,9 +45,16 @@ int context_open(unsigned int device, const struct settings *settings);
 /* NULL if the file is of another kind. */
 struct context *context_of_file(struct file *file);
 
+static inline const struct ports *context_ports(const struct context *context)
+{
+	return &context->file.engine->fabric->ports;
+}
+
 /* @object receives a pointer to the kind's struct, which is zeroed but has a handle. */
 int object_create(struct context *context, const struct object_kind *kind, uint64_t user_handle,
 		  void *object);
+/* Takes away the handle. The rest is the caller's to free. */
+void object_unlist(struct context *context, struct object *object);
 /* Undoes object_create(). */
 void object_free(struct context *context, struct object *object);
 /* @object receives a pointer to the struct that begins with the struct object. */

@@ -16,11 +16,13 @@ static void destroy_cq(struct context *context, struct object *object)
 {
 	struct cq_object *cq = (struct cq_object *)object;
 
+	cq_destroy(&cq->cq);
 	events_withdraw(&cq->completions);
 	events_withdraw(&cq->errors);
 	if (cq->completions.queue)
 		file_put(&cq->completions.queue->beacon.file);
 	queue_memory_release(&context->heap, &cq->memory);
+	heap_release(&context->heap, &cq->former_ring);
 	context->cq_count--;
 }
 
@@ -48,22 +50,30 @@ int command_create_comp_channel(struct context *context, struct command *command
 	return err;
 }
 
+static int check_size(uint32_t cqe)
+{
+	if (cqe < 1 || cqe > MAX_CQE)
+		return refuse(EINVAL, "cqe is %u; this device allows 1 to %d", cqe, MAX_CQE);
+	return 0;
+}
+
 static int check_request(const struct context *context,
 			 const struct ib_uverbs_ex_create_cq *request)
 {
-	if (request->cqe < 1 || request->cqe > MAX_CQE)
-		return refuse(EINVAL, "cqe is %u; this device allows 1 to %d", request->cqe,
-			      MAX_CQE);
+	int err = check_size(request->cqe);
+
+	if (err)
+		return err;
 	if (request->comp_vector >= COMPLETION_VECTORS)
 		return refuse(EINVAL, "comp_vector is %d; this device has 0 to %d",
 			      (int)request->comp_vector, COMPLETION_VECTORS - 1);
 	if (request->comp_mask || request->reserved)
 		return refuse(EINVAL, "comp_mask is %#x; no bit of it is defined",
 			      request->comp_mask);
-	if (request->flags)
-		return refuse(EOPNOTSUPP,
-			      "the CQ's flags are %#x; the software device supports none",
-			      request->flags);
+	if (request->flags & ~IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION)
+		return refuse(EINVAL,
+			      "the CQ's flags are %#x; a ConnectX-3 has only timestamps, %#x",
+			      request->flags, IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION);
 	if (context->cq_count == MAX_CQ)
 		return refuse(ENOMEM, "the context has %d CQs, which is all that it allows",
 			      MAX_CQ);
@@ -101,6 +111,7 @@ static int set_up(struct context *context, const struct ib_uverbs_ex_create_cq *
 		.arm = cq->memory.records[ARM_RECORD].start,
 		.count = count,
 		.entry_size = context->settings->cqe_size,
+		.timestamps = request->flags & IB_UVERBS_CQ_FLAGS_TIMESTAMP_COMPLETION,
 		.notify = notify,
 		.overran = report_overrun,
 	};
@@ -126,7 +137,6 @@ static void describe_cq(const struct cq_object *cq, struct command *command)
 		.consumer_index = block_as_record(&cq->memory.records[CONSUMER_RECORD]),
 		.arm = block_as_record(&cq->memory.records[ARM_RECORD]),
 	};
-	((struct extended_create_cq_resp *)command->driver_reply)->arm.offset += sizeof(__be32);
 }
 
 static int create_cq(struct context *context, const struct ib_uverbs_ex_create_cq *request,
@@ -169,6 +179,66 @@ int command_create_cq_ex(struct context *context, struct command *command)
 
 	reply->response_length = sizeof(*reply);
 	return create_cq(context, command->request, command);
+}
+
+static int move_ring(struct context *context, const struct command *command, struct cq_object *cq,
+		     uint32_t count)
+{
+	const struct mlx4_ib_resize_cq *given = command->driver_request;
+	size_t size = (size_t)count * cq->cq.entry_size;
+	struct queue_memory fresh = { 0 };
+	int err = command->allocates ? queue_memory_allocate(&context->heap, &fresh, size, 0) :
+				       queue_memory_adopt(&fresh, given->buf_addr, size, 0, 0);
+
+	if (!err)
+		err = cq_resize(&cq->cq, fresh.buffer.start, count);
+	if (err) {
+		queue_memory_release(&context->heap, &fresh);
+		return err;
+	}
+	heap_release(&context->heap, &cq->former_ring);
+	cq->former_ring = cq->memory.buffer;
+	cq->memory.buffer = fresh.buffer;
+	return 0;
+}
+
+int command_resize_cq(struct context *context, struct command *command)
+{
+	const struct ib_uverbs_resize_cq *request = command->request;
+	uint32_t count = pow2_up((uint64_t)request->cqe + 1);
+	struct cq_object *cq = command->subject;
+	int err = check_size(request->cqe);
+
+	if (!err && command->allocates && !cq->memory.buffer.slab)
+		err = refuse(EINVAL,
+			     "the provider gave the CQ its ring, so it must give the new one");
+	if (!err && count != cq->cq.count)
+		err = move_ring(context, command, cq, count);
+	if (err)
+		return err;
+	((struct ib_uverbs_resize_cq_resp *)command->reply)->cqe = count - 1;
+	if (command->allocates)
+		*(struct extended_resize_cq_resp *)command->driver_reply =
+			(struct extended_resize_cq_resp){
+				.buffer = block_as_buffer(&cq->memory.buffer), .count = count
+			};
+	return 0;
+}
+
+int command_modify_cq(struct context *context, struct command *command)
+{
+	const struct ib_uverbs_ex_modify_cq *request = command->request;
+	struct cq *cq = &((struct cq_object *)command->subject)->cq;
+
+	if (request->attr_mask != IBV_CQ_ATTR_MODERATE)
+		return refuse(request->attr_mask ? EOPNOTSUPP : EINVAL,
+			      "attr_mask is %#x; it can only be IBV_CQ_ATTR_MODERATE",
+			      request->attr_mask);
+	if (request->reserved)
+		return refuse(EINVAL, "MODIFY_CQ has a reserved word that is not 0");
+	cq->moderation_count = request->attr.cq_count;
+	cq->moderation_period = request->attr.cq_period;
+	return 0;
 }
 
 int command_destroy_cq(struct context *context, struct command *command)

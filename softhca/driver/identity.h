@@ -3,6 +3,8 @@
 #ifndef SOFTHCA_DRIVER_IDENTITY_H
 #define SOFTHCA_DRIVER_IDENTITY_H
 
+#include "softhca/fabric/port.h"
+
 /* A ConnectX-3, so that programs pick their usual settings. Only the board id gives it away. */
 #define DEVICE_NAME_FORMAT "mlx4_%u"
 #define NODE_NAME_PREFIX "uverbs"
@@ -16,6 +18,7 @@
 #define FIRMWARE_MINOR 42
 #define FIRMWARE_BUILD 5000
 #define SUBNET_MANAGER_LID 1
+#define CLOCK_OFFSET 0x40 /* in its page */
 
 #define MAX_QUEUE_ENTRIES 16384
 #define MAX_QP_WR 16351
@@ -27,5 +30,11 @@
 #define MAX_RESPONDER_READS 16
 #define MAX_INITIATOR_READS 128
 #define COMPLETION_VECTORS 4
+#define MAX_UNFLUSHED_REGIONS 4096 /* for each PD */
+
+static inline unsigned int pkey_count(const struct ports *ports)
+{
+	return ports->ethernet ? 1 : PORT_PKEYS;
+}
 
 #endif

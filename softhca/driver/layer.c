@@ -5,6 +5,7 @@
  */
 #include "softhca/driver/layer.h"
 
+#include "softhca/driver/identity.h"
 #include "softhca/driver/objects.h"
 
 static struct context *context_of(struct ibv_context *context)
@@ -225,6 +226,21 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 	return err;
 }
 
+/* The clock's page is plain memory too, so it is set when somebody is about to read it. */
+static int query_rt_values(struct ibv_context *verbs_context, struct ibv_values_ex *values)
+{
+	struct context *context = context_of(verbs_context);
+	int err;
+
+	/* Held throughout, or a slower thread could set the clock back. */
+	if (!engine_enter(context->file.engine))
+		return refuse_child();
+	((__be64 *)context->clock_page)[CLOCK_OFFSET / sizeof(__be64)] = htobe64(device_clock());
+	err = context->layer.below.query_rt_values(verbs_context, values);
+	engine_leave(context->file.engine);
+	return err;
+}
+
 void layer_attach(struct context *context, struct ibv_context *verbs_context)
 {
 	static const struct verbs_context_ops wrappers = {
@@ -236,6 +252,7 @@ void layer_attach(struct context *context, struct ibv_context *verbs_context)
 		.poll_cq = poll_cq,
 		.req_notify_cq = req_notify_cq,
 		.create_cq_ex = create_cq_ex,
+		.query_rt_values = query_rt_values,
 	};
 
 	verbena_layer_attach(verbs_context, VERBENA_LAYER_DEVICE, &context->layer, &wrappers);

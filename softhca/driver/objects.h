@@ -5,17 +5,27 @@
 
 #include "softhca/driver/context.h"
 #include "softhca/driver/queue_memory.h"
-#include "softhca/engine/qp.h"
+#include "softhca/engine/pd.h"
+#include "softhca/engine/xrc_receive.h"
+#include "softhca/engine/xrc_target.h"
 
 struct pd_object {
 	struct object object;
-	uint32_t number;
+	struct pd pd;
+	struct list_node unflushed; /* relaxed regions that have been deregistered */
+	uint32_t unflushed_count;
+};
+
+struct xrcd_object {
+	struct object object;
+	struct xrc_domain domain;
 };
 
 struct cq_object {
 	struct object object;
 	struct cq cq;
 	struct queue_memory memory;
+	struct block former_ring; /* the provider may be reading it after a resize */
 	struct event_source completions;
 	struct event_source errors;
 
@@ -33,11 +43,20 @@ struct srq_object {
 	uint32_t number;
 	uint32_t max_wr;
 	uint32_t max_sge;
+
+	/* Only for XRC. */
+	struct xrcd_object *xrcd;
+	struct cq_object *cq;
+	struct xrc_srq xrc;
 };
 
 struct qp_object {
 	struct object object;
-	struct qp qp;
+	struct xrcd_object *xrcd; /* only an XRC receive QP has one, and then no queues */
+	union {
+		struct qp qp;
+		struct xrc_target target;
+	};
 	struct queue_memory memory;
 	struct pd_object *pd;
 	struct cq_object *send_cq;
@@ -50,6 +69,19 @@ struct qp_object {
 	int (*wr_complete)(struct ibv_qp_ex *qp); /* the provider's, for an extended QP */
 };
 
-extern const struct object_kind pd_kind, mr_kind, cq_kind, srq_kind, qp_kind;
+extern const struct object_kind pd_kind, xrcd_kind, mr_kind, relaxed_mr_kind, mw_kind, cq_kind,
+	srq_kind, qp_kind;
+
+void relaxed_regions_flush(struct context *context, struct pd_object *pd);
+
+/* As object_find(), but a wrong handle is always EINVAL, as in the kernel. */
+int xrcd_find(struct context *context, uint32_t handle, struct xrcd_object **xrcd);
+int xrc_receiver_create(struct context *context, const struct ib_uverbs_ex_create_qp *request,
+			struct ib_uverbs_create_qp_resp *reply);
+
+static inline enum ibv_qp_type qp_object_type(const struct qp_object *qp)
+{
+	return qp->xrcd ? IBV_QPT_XRC_RECV : qp->qp.type;
+}
 
 #endif

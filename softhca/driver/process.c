@@ -64,6 +64,8 @@ static int prepare(void)
 	if (!process.fabric.shared)
 		err = fabric_attach(&process.fabric, settings->directory, settings->fabric);
 	if (!err)
+		err = ports_init(&process.fabric.ports, settings->ethernet);
+	if (!err)
 		err = sysfs_provide(process.fabric.path, settings->devices, process.sysfs_root,
 				    sizeof(process.sysfs_root));
 	process.is_prepared = !err;

@@ -19,14 +19,18 @@ static void destroy_qp(struct context *context, struct object *object)
 {
 	struct qp_object *qp = (struct qp_object *)object;
 
-	qp_destroy(&qp->qp);
+	if (qp->xrcd) {
+		xrc_target_close(&qp->target);
+		qp->xrcd->object.users--;
+	} else {
+		qp_destroy(&qp->qp);
+		queue_memory_release(&context->heap, &qp->memory);
+		count_uses(qp, -1);
+	}
 	events_withdraw(&qp->events);
-	queue_memory_release(&context->heap, &qp->memory);
-	count_uses(qp, -1);
 }
 
-const struct object_kind qp_kind = { "QP", sizeof(struct qp_object), destroy_qp,
-				     "multicast groups" };
+const struct object_kind qp_kind = { "QP", sizeof(struct qp_object), destroy_qp, NULL };
 
 static void report_event(struct qp *qp, enum ibv_event_type event)
 {
@@ -40,12 +44,13 @@ static int check_type(const struct ib_uverbs_ex_create_qp *request,
 	case IBV_QPT_RC:
 	case IBV_QPT_UC:
 	case IBV_QPT_UD:
-		break;
-	case IBV_QPT_RAW_PACKET:
 	case IBV_QPT_XRC_SEND:
 	case IBV_QPT_XRC_RECV:
+		break;
+	case IBV_QPT_RAW_PACKET:
 	case IBV_QPT_DRIVER:
-		return refuse(EOPNOTSUPP, "qp_type is %u; the software device has RC, UC and UD",
+		return refuse(EOPNOTSUPP,
+			      "qp_type is %u; the software device has RC, UC, UD and XRC",
 			      request->qp_type);
 	default:
 		return refuse(EINVAL, "qp_type is %u, which is no type of QP", request->qp_type);
@@ -65,10 +70,14 @@ static int find_parts(struct context *context, const struct ib_uverbs_ex_create_
 
 	if (!err)
 		err = object_find(context, &cq_kind, request->send_cq_handle, &qp->send_cq);
-	if (!err)
-		err = object_find(context, &cq_kind, request->recv_cq_handle, &qp->receive_cq);
+	qp->receive_cq = qp->send_cq;
+	if (err || request->qp_type == IBV_QPT_XRC_SEND)
+		return err;
+	err = object_find(context, &cq_kind, request->recv_cq_handle, &qp->receive_cq);
 	if (!err && request->is_srq)
 		err = object_find(context, &srq_kind, request->srq_handle, &qp->srq);
+	if (qp->srq && qp->srq->xrcd)
+		return refuse(EINVAL, "srq is an XRC SRQ, which senders name and no QP is tied to");
 	return err;
 }
 
@@ -91,7 +100,7 @@ static int start_qp(struct context *context, enum ibv_qp_type type, const struct
 
 	*qp = (struct qp){
 		.engine = context->file.engine,
-		.pd = object->pd->number,
+		.pd = object->pd->pd.number,
 		.type = type,
 		.device = context->device,
 		.sq = { .ring = buffer + shape->sq.offset,
@@ -102,7 +111,7 @@ static int start_qp(struct context *context, enum ibv_qp_type type, const struct
 			    .record = object->memory.records[0].start,
 			    .count = shape->rq.count,
 			    .stride_shift = log2_up(shape->rq.stride),
-			    .pd = object->pd->number },
+			    .pd = object->pd->pd.number },
 		.rq = object->srq ? &object->srq->queue : &qp->own_rq,
 		.receive_cq = &object->receive_cq->cq,
 		.raise = report_event,
@@ -165,8 +174,11 @@ static int create_qp(struct context *context, const struct ib_uverbs_ex_create_q
 	struct qp_shape shape;
 	int err = check_type(request, command->driver_request);
 
-	if (!err)
-		err = command_check_driver_parts(command);
+	if (err)
+		return err;
+	if (request->qp_type == IBV_QPT_XRC_RECV)
+		return xrc_receiver_create(context, request, command->reply);
+	err = command_check_driver_parts(command);
 	if (!err)
 		err = qp_shape_work_out(
 			request, command->allocates ? NULL : command->driver_request, &shape);
@@ -197,6 +209,9 @@ int command_destroy_qp(struct context *context, struct command *command)
 	struct ib_uverbs_destroy_qp_resp *reply = command->reply;
 	struct qp_object *qp = command->subject;
 
+	if (!qp->xrcd && qp->qp.groups)
+		return refuse(EBUSY, "the QP is still attached to %u multicast groups",
+			      qp->qp.groups);
 	reply->events_reported = qp->events.reported;
 	return object_destroy(context, &qp->object);
 }

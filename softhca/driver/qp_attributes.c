@@ -18,11 +18,11 @@ struct bound {
 	uint32_t most;
 };
 
-static int check_bounds(const struct ib_uverbs_modify_qp *request)
+static int check_bounds(const struct ports *ports, const struct ib_uverbs_modify_qp *request)
 {
 	const struct bound bounds[] = {
 		{ IBV_QP_PORT, "port_num", request->port_num, PORT_NUMBER, PORT_NUMBER },
-		{ IBV_QP_PKEY_INDEX, "pkey_index", request->pkey_index, 0, PORT_PKEYS - 1 },
+		{ IBV_QP_PKEY_INDEX, "pkey_index", request->pkey_index, 0, pkey_count(ports) - 1 },
 		{ IBV_QP_PATH_MTU, "path_mtu", request->path_mtu, IBV_MTU_256, PORT_MTU },
 		{ IBV_QP_MAX_QP_RD_ATOMIC, "max_rd_atomic", request->max_rd_atomic, 0,
 		  MAX_INITIATOR_READS },
@@ -41,34 +41,56 @@ static int check_bounds(const struct ib_uverbs_modify_qp *request)
 	return 0;
 }
 
-static int check_path(const char *field, const struct ib_uverbs_qp_dest *path)
+static int check_path(const struct context *context, const char *field,
+		      const struct ib_uverbs_qp_dest *path)
 {
+	const struct ports *ports = context_ports(context);
+	union ibv_gid gid;
+
 	if (path->port_num != PORT_NUMBER)
 		return refuse(EINVAL, "%s.port_num is %u; this device has only port %d", field,
 			      path->port_num, PORT_NUMBER);
-	if (path->is_global && path->sgid_index)
+	if (ports->ethernet && !path->is_global)
+		return refuse(EINVAL, "%s.is_global is 0; a path from an Ethernet port needs a GRH",
+			      field);
+	if (path->is_global && !port_gid_at(ports, context->device, path->sgid_index, &gid))
 		return refuse(path->sgid_index < PORT_GIDS ? ENODATA : EINVAL,
-			      "%s.grh.sgid_index is %u; of the port's %d entries only 0 has a GID",
+			      "%s.grh.sgid_index is %u; the port's table of %d has no GID there",
 			      field, path->sgid_index, PORT_GIDS);
 	return 0;
 }
 
-static int check_values(const struct qp *qp, const struct ib_uverbs_modify_qp *request)
+static int check_values(const struct context *context, enum ibv_qp_state state,
+			const struct ib_uverbs_modify_qp *request)
 {
 	uint32_t mask = request->attr_mask;
-	int err = check_bounds(request);
+	int err = check_bounds(context_ports(context), request);
 
 	if (!err && mask & IBV_QP_AV)
-		err = check_path("ah_attr", &request->dest);
+		err = check_path(context, "ah_attr", &request->dest);
 	if (!err && mask & IBV_QP_ALT_PATH)
-		err = check_path("alt_ah_attr", &request->alt_dest);
+		err = check_path(context, "alt_ah_attr", &request->alt_dest);
 	if (err)
 		return err;
-	if (mask & IBV_QP_CUR_STATE && request->cur_qp_state != qp->state)
+	if (mask & IBV_QP_ALT_PATH && context_ports(context)->ethernet)
+		return refuse(EINVAL,
+			      "attr_mask has IBV_QP_ALT_PATH, which an Ethernet port lacks");
+	if (mask & IBV_QP_CUR_STATE && request->cur_qp_state != state)
 		return refuse(EINVAL, "cur_qp_state is %s, but the QP is in %s",
-			      qp_state_name(request->cur_qp_state), qp_state_name(qp->state));
+			      qp_state_name(request->cur_qp_state), qp_state_name(state));
 	if (mask & IBV_QP_QKEY && request->qkey & QKEY_USE_OWN && geteuid())
 		return refuse(EPERM, "qkey is %#x; only root may set its top bit", request->qkey);
+	return 0;
+}
+
+static int check_mask(uint32_t mask)
+{
+	if (mask & ~((IBV_QP_DEST_QPN << 1) - 1) & ~IBV_QP_RATE_LIMIT)
+		return refuse(EOPNOTSUPP, "attr_mask is %#x, which has bits that no attribute has",
+			      mask);
+	if (mask & IBV_QP_RATE_LIMIT)
+		return refuse(EOPNOTSUPP,
+			      "attr_mask has IBV_QP_RATE_LIMIT, which a ConnectX-3 lacks");
 	return 0;
 }
 
@@ -96,6 +118,7 @@ static struct ibv_ah_attr path_from_command(const struct ib_uverbs_qp_dest *dest
 
 	if (path.is_global) {
 		path.grh.flow_label = dest->flow_label & 0xfffff;
+		path.grh.sgid_index = dest->sgid_index;
 		path.grh.hop_limit = dest->hop_limit;
 		path.grh.traffic_class = dest->traffic_class;
 		memcpy(&path.grh.dgid, dest->dgid, sizeof(dest->dgid));
@@ -108,6 +131,7 @@ static struct ib_uverbs_qp_dest path_for_reply(const struct ibv_ah_attr *path)
 	struct ib_uverbs_qp_dest dest = {
 		.flow_label = path->grh.flow_label,
 		.dlid = path->dlid,
+		.sgid_index = path->grh.sgid_index,
 		.hop_limit = path->grh.hop_limit,
 		.traffic_class = path->grh.traffic_class,
 		.sl = path->sl,
@@ -151,26 +175,32 @@ static void store_attributes(struct ibv_qp_attr *attr, const struct ib_uverbs_mo
 		attr->alt_ah_attr = path_from_command(&request->alt_dest);
 }
 
-int command_modify_qp(struct context *context, struct command *command)
+/* With the state, the PSNs and the draining as they are now. */
+static struct ibv_qp_attr present_attributes(const struct qp_object *object)
 {
-	const struct ib_uverbs_modify_qp *request = command->request;
-	uint32_t mask = request->attr_mask;
-	struct qp *qp = &((struct qp_object *)command->subject)->qp;
-	unsigned int state;
-	int err;
+	const struct qp *qp = &object->qp;
+	struct ibv_qp_attr attr;
 
-	if (mask & ~((IBV_QP_DEST_QPN << 1) - 1) & ~IBV_QP_RATE_LIMIT)
-		return refuse(EOPNOTSUPP, "attr_mask is %#x, which has bits that no attribute has",
-			      mask);
-	if (mask & IBV_QP_RATE_LIMIT)
-		return refuse(EOPNOTSUPP,
-			      "attr_mask has IBV_QP_RATE_LIMIT, which a ConnectX-3 lacks");
-	state = mask & IBV_QP_STATE ? request->qp_state : qp->state;
-	err = transition_check(qp->type, qp->state, state, mask);
-	if (!err)
-		err = check_values(qp, request);
-	if (!err)
-		err = open_link(qp, request);
+	if (object->xrcd) {
+		xrc_target_query(&object->target, &attr);
+		return attr;
+	}
+	attr = qp->attr;
+	attr.qp_state = qp->state;
+	attr.rq_psn = qp_expected_psn(qp);
+	attr.sq_psn = qp->sq.next.psn;
+	attr.sq_draining = qp->sq.draining;
+	if (qp->type == IBV_QPT_UD)
+		attr.path_mtu = PORT_MTU;
+	return attr;
+}
+
+static int modify_own(struct qp *qp, const struct ib_uverbs_modify_qp *request,
+		      enum ibv_qp_state state)
+{
+	uint32_t mask = request->attr_mask;
+	int err = open_link(qp, request);
+
 	if (err)
 		return err;
 	store_attributes(&qp->attr, request);
@@ -178,6 +208,28 @@ int command_modify_qp(struct context *context, struct command *command)
 		qp->attr.en_sqd_async_notify =
 			mask & IBV_QP_EN_SQD_ASYNC_NOTIFY && request->en_sqd_async_notify;
 	qp_modify(qp, state, mask);
+	return 0;
+}
+
+int command_modify_qp(struct context *context, struct command *command)
+{
+	struct ib_uverbs_modify_qp request = *(const struct ib_uverbs_modify_qp *)command->request;
+	struct qp_object *qp = command->subject;
+	struct ibv_qp_attr attr = present_attributes(qp);
+	unsigned int state = request.attr_mask & IBV_QP_STATE ? request.qp_state : attr.qp_state;
+	int err = check_mask(request.attr_mask);
+
+	request.attr_mask = transition_mask(qp_object_type(qp), request.attr_mask);
+	if (!err)
+		err = transition_check(qp_object_type(qp), attr.qp_state, state, request.attr_mask);
+	if (!err)
+		err = check_values(context, attr.qp_state, &request);
+	if (err)
+		return err;
+	if (!qp->xrcd)
+		return modify_own(&qp->qp, &request, state);
+	store_attributes(&attr, &request);
+	xrc_target_modify(&qp->target, &attr, state);
 	return 0;
 }
 
@@ -189,11 +241,9 @@ int command_modify_qp_ex(struct context *context, struct command *command)
 	return command_modify_qp(context, command);
 }
 
-static struct ib_uverbs_query_qp_resp describe_qp(const struct qp_object *object)
+static struct ib_uverbs_query_qp_resp describe_qp(const struct qp_object *object,
+						  const struct ibv_qp_attr *attr)
 {
-	const struct qp *qp = &object->qp;
-	const struct ibv_qp_attr *attr = &qp->attr;
-
 	return (struct ib_uverbs_query_qp_resp){
 		.dest = path_for_reply(&attr->ah_attr),
 		.alt_dest = path_for_reply(&attr->alt_ah_attr),
@@ -203,17 +253,17 @@ static struct ib_uverbs_query_qp_resp describe_qp(const struct qp_object *object
 		.max_recv_sge = object->cap.max_recv_sge,
 		.max_inline_data = object->cap.max_inline_data,
 		.qkey = attr->qkey,
-		.rq_psn = qp_expected_psn(qp),
-		.sq_psn = qp->sq.next.psn,
+		.rq_psn = attr->rq_psn,
+		.sq_psn = attr->sq_psn,
 		.dest_qp_num = attr->dest_qp_num,
 		.qp_access_flags = attr->qp_access_flags,
 		.pkey_index = attr->pkey_index,
 		.alt_pkey_index = attr->alt_pkey_index,
-		.qp_state = qp->state,
-		.cur_qp_state = qp->state,
-		.path_mtu = qp->type == IBV_QPT_UD ? PORT_MTU : attr->path_mtu,
+		.qp_state = attr->qp_state,
+		.cur_qp_state = attr->qp_state,
+		.path_mtu = attr->path_mtu,
 		.path_mig_state = attr->path_mig_state,
-		.sq_draining = qp->sq.draining,
+		.sq_draining = attr->sq_draining,
 		.max_rd_atomic = attr->max_rd_atomic,
 		.max_dest_rd_atomic = attr->max_dest_rd_atomic,
 		.min_rnr_timer = attr->min_rnr_timer,
@@ -229,6 +279,8 @@ static struct ib_uverbs_query_qp_resp describe_qp(const struct qp_object *object
 
 int command_query_qp(struct context *context, struct command *command)
 {
-	*(struct ib_uverbs_query_qp_resp *)command->reply = describe_qp(command->subject);
+	const struct ibv_qp_attr attr = present_attributes(command->subject);
+
+	*(struct ib_uverbs_query_qp_resp *)command->reply = describe_qp(command->subject, &attr);
 	return 0;
 }

@@ -91,6 +91,8 @@ int settings_read(struct settings *settings)
 		err = read_choice("VERBENA_DIRECT", 0, 1, 1, &direct);
 	if (!err)
 		err = read_either("VERBENA_DIALECT", "mainline", "extended", &settings->extended);
+	if (!err)
+		err = read_either("VERBENA_LINK", "ib", "roce", &settings->ethernet);
 	settings->direct = direct;
 	return err;
 }

@@ -16,6 +16,7 @@ struct settings {
 	unsigned int devices;
 	unsigned int cqe_size;
 	bool direct;
+	bool ethernet;
 	bool extended; /* the command dialect */
 };
 

@@ -9,14 +9,25 @@
 
 #define MIN_STRIDE_SHIFT 5
 
+static void count_uses(struct srq_object *srq, int change)
+{
+	srq->pd->object.users += change;
+	if (srq->xrcd) {
+		srq->xrcd->object.users += change;
+		srq->cq->object.users += change;
+	}
+}
+
 static void destroy_srq(struct context *context, struct object *object)
 {
 	struct srq_object *srq = (struct srq_object *)object;
 
+	if (srq->xrcd)
+		xrc_srq_remove(context->file.engine, &srq->xrc);
 	events_withdraw(&srq->events);
 	table_free(context->file.engine->fabric, TABLE_SRQ, srq->number);
 	queue_memory_release(&context->heap, &srq->memory);
-	srq->pd->object.users--;
+	count_uses(srq, -1);
 }
 
 const struct object_kind srq_kind = { "SRQ", sizeof(struct srq_object), destroy_srq, "QPs" };
@@ -36,8 +47,8 @@ static uint32_t spare_slots(const struct command *command)
 
 static int check_request(const struct ib_uverbs_create_xsrq *request, uint32_t spare)
 {
-	if (request->srq_type != IBV_SRQT_BASIC)
-		return refuse(EOPNOTSUPP, "srq_type is %u; the software device has only basic SRQs",
+	if (request->srq_type != IBV_SRQT_BASIC && request->srq_type != IBV_SRQT_XRC)
+		return refuse(EOPNOTSUPP, "srq_type is %u; a ConnectX-3 has basic and XRC SRQs",
 			      request->srq_type);
 	if (request->max_wr > MAX_QUEUE_ENTRIES - spare)
 		return refuse(EINVAL, "max_wr is %u; this device allows %u", request->max_wr,
@@ -69,12 +80,39 @@ static int place_queue(struct context *context, const struct ib_uverbs_create_xs
 		.count = count,
 		.stride_shift = stride_shift,
 		.shared = true,
-		.pd = srq->pd->number,
+		.pd = srq->pd->pd.number,
 		.limit_reached = report_limit,
 	};
 	srq->max_wr = count - spare_slots(command);
 	srq->max_sge = request->max_sge;
 	return 0;
+}
+
+static int find_parts(struct context *context, const struct ib_uverbs_create_xsrq *request,
+		      struct srq_object *srq)
+{
+	int err = object_find(context, &pd_kind, request->pd_handle, &srq->pd);
+
+	if (err || request->srq_type != IBV_SRQT_XRC)
+		return err;
+	err = xrcd_find(context, request->xrcd_handle, &srq->xrcd);
+	return err ? err : object_find(context, &cq_kind, request->cq_handle, &srq->cq);
+}
+
+static int take_number(struct engine *engine, struct srq_object *srq)
+{
+	int err = table_claim(engine->fabric, TABLE_SRQ, &srq->number);
+
+	if (err || !srq->xrcd)
+		return err;
+	srq->xrc = (struct xrc_srq){ .number = srq->number,
+				     .domain = srq->xrcd->domain.number,
+				     .queue = &srq->queue,
+				     .cq = &srq->cq->cq };
+	err = xrc_srq_add(engine, &srq->xrc);
+	if (err)
+		table_free(engine->fabric, TABLE_SRQ, srq->number);
+	return err;
 }
 
 static void describe_srq(const struct srq_object *srq, struct command *command)
@@ -83,6 +121,7 @@ static void describe_srq(const struct srq_object *srq, struct command *command)
 		.srq_handle = srq->object.handle,
 		.max_wr = srq->max_wr,
 		.max_sge = srq->max_sge,
+		.srqn = srq->xrcd ? srq->number : 0,
 	};
 	if (!command->allocates) {
 		((struct mlx4_ib_create_srq_resp *)command->driver_reply)->srqn = srq->number;
@@ -110,17 +149,17 @@ static int create_srq(struct context *context, const struct ib_uverbs_create_xsr
 	if (err)
 		return err;
 	event_source_init(&srq->events, context->async_events, request->user_handle);
-	err = object_find(context, &pd_kind, request->pd_handle, &srq->pd);
+	err = find_parts(context, request, srq);
 	if (!err)
 		err = place_queue(context, request, command, srq);
 	if (!err)
-		err = table_claim(context->file.engine->fabric, TABLE_SRQ, &srq->number);
+		err = take_number(context->file.engine, srq);
 	if (err) {
 		queue_memory_release(&context->heap, &srq->memory);
 		object_free(context, &srq->object);
 		return err;
 	}
-	srq->pd->object.users++;
+	count_uses(srq, 1);
 	describe_srq(srq, command);
 	return 0;
 }
