@@ -28,7 +28,8 @@ examples_libpingpong_la_SOURCES = \
 	examples/pingpong/message.c \
 	examples/pingpong/options.c \
 	examples/pingpong/pingpong.h \
-	examples/pingpong/qp.c
+	examples/pingpong/qp.c \
+	examples/pingpong/tcp.c
 
 example_libraries = examples/libcommon.la libibverbs/libibverbs.la
 cm_example_libraries = examples/libcm.la librdmacm/librdmacm.la $(example_libraries)
@@ -67,6 +68,14 @@ bin_PROGRAMS += examples/rdma_server
 examples_rdma_server_LDADD = $(cm_example_libraries)
 examples_rdma_server_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 
+bin_PROGRAMS += examples/rdma_xclient
+examples_rdma_xclient_LDADD = $(cm_example_libraries)
+examples_rdma_xclient_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/rdma_xserver
+examples_rdma_xserver_LDADD = $(cm_example_libraries)
+examples_rdma_xserver_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
 bin_PROGRAMS += examples/ucmatose
 examples_ucmatose_LDADD = $(cm_example_libraries)
 examples_ucmatose_LDFLAGS = $(PROGRAM_LINK_FLAGS)
@@ -102,6 +111,16 @@ bin_PROGRAMS += examples/ibv_srq_pingpong
 examples_ibv_srq_pingpong_SOURCES = examples/srq_pingpong.c
 examples_ibv_srq_pingpong_LDADD = $(pingpong_libraries)
 examples_ibv_srq_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_xsrq_pingpong
+examples_ibv_xsrq_pingpong_SOURCES = examples/xsrq_pingpong.c
+examples_ibv_xsrq_pingpong_LDADD = $(pingpong_libraries)
+examples_ibv_xsrq_pingpong_LDFLAGS = $(PROGRAM_LINK_FLAGS)
+
+bin_PROGRAMS += examples/ibv_shared_pd
+examples_ibv_shared_pd_SOURCES = examples/shared_pd.c
+examples_ibv_shared_pd_LDADD = $(pingpong_libraries)
+examples_ibv_shared_pd_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 
 bin_PROGRAMS += examples/rstream
 examples_rstream_SOURCES = \

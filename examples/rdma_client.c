@@ -6,7 +6,7 @@
 
 int main(int argc, char **argv)
 {
-	struct place server = parse_place("Greets rdma_server.", "127.0.0.1", argc, argv);
+	struct place server = parse_place("Greets rdma_server.", "127.0.0.1", NULL, argc, argv);
 	struct rdma_addrinfo hints = { .ai_port_space = RDMA_PS_TCP };
 	struct greeting greeting = { .outgoing = "hello, server" };
 

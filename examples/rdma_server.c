@@ -6,17 +6,13 @@
 
 int main(int argc, char **argv)
 {
-	struct place place = parse_place("Answers one rdma_client.", "0.0.0.0", argc, argv);
+	struct place place = parse_place("Answers one rdma_client.", "0.0.0.0", NULL, argc, argv);
 	struct rdma_addrinfo hints = { .ai_port_space = RDMA_PS_TCP };
 	struct greeting greeting = { .outgoing = "hello, client" };
 	struct rdma_cm_id *listener;
 
 	puts("rdma_server: start");
-	listener = create_endpoint(look_up_local(place, hints));
-	if (rdma_listen(listener, 0))
-		die_why(errno, "Couldn't listen to port %u", place.port);
-	if (rdma_get_request(listener, &greeting.id))
-		die_why(errno, "Couldn't get a request");
+	listener = await_request(&greeting, place, hints);
 	expect_greeting(&greeting);
 	if (rdma_accept(greeting.id, NULL))
 		die_why(errno, "Couldn't accept");

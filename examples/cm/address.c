@@ -11,7 +11,8 @@ struct rdma_addrinfo *look_up_remote(struct place place, struct rdma_addrinfo hi
 	struct rdma_addrinfo *found;
 	char service[16];
 
-	hints.ai_qp_type = datagrams ? IBV_QPT_UD : IBV_QPT_RC;
+	if (!hints.ai_qp_type)
+		hints.ai_qp_type = datagrams ? IBV_QPT_UD : IBV_QPT_RC;
 	snprintf(service, sizeof(service), "%u", place.port);
 	if (rdma_getaddrinfo(place.host, service, &hints, &found))
 		die_why(0, "Couldn't look up %s", place.host ? place.host : "the wildcard address");

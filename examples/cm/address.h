@@ -15,7 +15,7 @@ struct place {
 	unsigned int port;
 };
 
-/* @hints has at least the port space. */
+/* @hints has at least the port space, which implies RC or UD unless it has a QP type too. */
 struct rdma_addrinfo *look_up_remote(struct place place, struct rdma_addrinfo hints);
 struct rdma_addrinfo *look_up_local(struct place place, struct rdma_addrinfo hints);
 /* Where a client's connections come from, or NULL with no @host. */

@@ -4,11 +4,6 @@
 
 #include "examples/pingpong/pingpong.h"
 
-enum {
-	RECEIVE_ID = 1,
-	SEND_ID = 2
-};
-
 /* Every receive names the same memory: a lane has one message under way at a time. */
 void post_receive(struct pingpong *pp)
 {
@@ -31,7 +26,8 @@ static int send_by_request(struct pingpong *pp, struct lane *lane, struct ibv_sg
 		.num_sge = sge->length > 0,
 		.opcode = IBV_WR_SEND,
 		.send_flags = IBV_SEND_SIGNALED | (lane->send_inline ? IBV_SEND_INLINE : 0),
-		/* Only UD looks at this. */
+		/* Only XRC looks at the first of these, and only UD at the second. */
+		.qp_type.xrc.remote_srqn = lane->remote.srqn,
 		.wr.ud = { .ah = pp->ah, .remote_qpn = lane->remote.qpn, .remote_qkey = QKEY },
 	};
 	struct ibv_send_wr *refused;
@@ -54,7 +50,7 @@ static int send_by_calls(struct lane *lane, struct ibv_sge *sge)
 	return ibv_wr_complete(qp);
 }
 
-static void post_send(struct pingpong *pp, struct lane *lane)
+void post_send(struct pingpong *pp, struct lane *lane)
 {
 	struct ibv_sge sge = buffer_sge(&pp->buffer, pp->buffer.out_offset, pp->opt.size);
 	int error = pp->opt.new_send ? send_by_calls(lane, &sge) : send_by_request(pp, lane, &sge);

@@ -14,13 +14,15 @@ static void register_on_demand(struct pingpong *pp, struct buffer *buffer)
 {
 	const unsigned int access = IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_ON_DEMAND;
 	const struct ibv_odp_caps *caps = &pp->device.odp_caps;
+	bool xrc = pp->qp_type == IBV_QPT_XRC_SEND;
+	uint32_t present = xrc ? pp->device.xrc_odp_caps : caps->per_transport_caps.rc_odp_caps;
 	uint32_t needed =
 		IBV_ODP_SUPPORT_SEND |
 		(pp->opt.shared_receives ? IBV_ODP_SUPPORT_SRQ_RECV : IBV_ODP_SUPPORT_RECV);
 
-	if (!(caps->general_caps & IBV_ODP_SUPPORT) ||
-	    (caps->per_transport_caps.rc_odp_caps & needed) != needed)
-		die("This device has no on-demand paging for RC sends and receives");
+	if (!(caps->general_caps & IBV_ODP_SUPPORT) || (present & needed) != needed)
+		die("This device has no on-demand paging for %s sends and receives",
+		    xrc ? "XRC" : "RC");
 	if (!pp->opt.implicit_odp)
 		buffer->mr = ibv_reg_mr(pp->pd, buffer->host, buffer->length, access);
 	else if (caps->general_caps & IBV_ODP_SUPPORT_IMPLICIT)

@@ -24,7 +24,7 @@ static void query_port(struct pingpong *pp)
 		die("Couldn't get local LID: no subnet manager has set up port %u", opt->ib_port);
 }
 
-void open_endpoint(struct pingpong *pp, enum ibv_qp_type qp_type)
+void open_port(struct pingpong *pp, enum ibv_qp_type qp_type)
 {
 	int error;
 
@@ -36,6 +36,11 @@ void open_endpoint(struct pingpong *pp, enum ibv_qp_type qp_type)
 	if (error)
 		die_why(error, "Couldn't query the device");
 	query_port(pp);
+}
+
+void open_endpoint(struct pingpong *pp, enum ibv_qp_type qp_type)
+{
+	open_port(pp, qp_type);
 	pp->pd = ibv_alloc_pd(pp->context);
 	if (!pp->pd)
 		die_why(errno, "Couldn't allocate PD");
@@ -55,25 +60,28 @@ static void print_results(const struct pingpong *pp)
 	print_intervals(&pp->intervals);
 }
 
-static void released(int error, const char *object)
+void released(int error, const char *object)
 {
 	if (error)
 		die_why(error, "Couldn't destroy %s", object);
 }
 
 /* An object goes before those that it uses. */
-static void close_endpoint(struct pingpong *pp)
+void close_endpoint(struct pingpong *pp)
 {
 	for (unsigned int i = 0; i < pp->opt.num_qp; i++)
 		released(ibv_destroy_qp(pp->lanes[i].qp), "QP");
 	if (pp->srq)
 		released(ibv_destroy_srq(pp->srq), "SRQ");
+	if (pp->domain)
+		released(ibv_close_xrcd(pp->domain), "XRC domain");
 	if (pp->ah)
 		released(ibv_destroy_ah(pp->ah), "AH");
 	released(ibv_destroy_cq(pp->cq), "CQ");
 	if (pp->channel)
 		released(ibv_destroy_comp_channel(pp->channel), "completion channel");
-	released(ibv_dereg_mr(pp->buffer.mr), "MR");
+	if (pp->buffer.mr)
+		released(ibv_dereg_mr(pp->buffer.mr), "MR");
 	if (pp->buffer.dm)
 		released(ibv_free_dm(pp->buffer.dm), "device memory");
 	free(pp->buffer.host);

@@ -31,6 +31,13 @@ static void check_combination(const struct options *opt)
 
 void parse_options(struct options *opt, const char *letters, int argc, char **argv)
 {
+	const struct choice iters = { 'n', "iters", "round trips in all", "N",
+				      .number = { &opt->iters, 1, INT_MAX } };
+	const struct choice tests = { 'n', "num_tests", "round trips with each client", "N",
+				      .number = iters.number };
+	const struct choice check = { 'c', "chk", "check every message", .flag = &opt->check };
+	const struct choice clients = { 'c', "clients", "how many the server waits for", "N",
+					.number = { &opt->num_qp, 1, MAX_LANES } };
 	const char *gid_index = NULL;
 	const struct choice choices[] = {
 		{ 'p', "port", "TCP port", "N", .number = { &opt->tcp_port, 1, 65535 } },
@@ -41,12 +48,12 @@ void parse_options(struct options *opt, const char *letters, int argc, char **ar
 		{ 'q', "num-qp", "how many QPs", "N", .number = { &opt->num_qp, 1, MAX_LANES } },
 		{ 'r', "rx-depth", "receives posted", "N",
 		  .number = { &opt->rx_depth, 1, 1 << 30 } },
-		{ 'n', "iters", "round trips in all", "N", .number = { &opt->iters, 1, INT_MAX } },
+		opt->many_clients ? tests : iters,
 		{ 'l', "sl", "service level", "N", .number = { &opt->sl, 0, 15 } },
 		{ 'g', "gid-idx", "address by this GID, as RoCE requires", "N",
 		  .text = &gid_index },
 		{ 'e', "events", "wait for events instead of polling", .flag = &opt->events },
-		{ 'c', "chk", "check every message", .flag = &opt->check },
+		opt->many_clients ? clients : check,
 		{ 'o', "odp", "register with on-demand paging", .flag = &opt->odp },
 		{ 'O', "iodp", "register all memory, on demand", .flag = &opt->implicit_odp },
 		{ 'P', "prefetch", "prefetch the on-demand pages", .flag = &opt->prefetch },
@@ -68,6 +75,8 @@ void parse_options(struct options *opt, const char *letters, int argc, char **ar
 	if (argc - optind > 1)
 		die("Both '%s' and '%s' are given as the host", argv[optind], argv[optind + 1]);
 	opt->server = argv[optind];
+	if (opt->many_clients && opt->server)
+		opt->num_qp = 1;
 	opt->odp |= opt->implicit_odp;
 	check_combination(opt);
 }

@@ -16,6 +16,11 @@
 #define MAX_LANES 256
 #define QKEY 0x11111111
 
+enum {
+	RECEIVE_ID = 1,
+	SEND_ID = 2
+};
+
 struct options {
 	/* NULL in the server. */
 	const char *server;
@@ -31,6 +36,8 @@ struct options {
 	/* Negative: no GID. */
 	int gid_index;
 	bool shared_receives;
+	/* -c and -n are the XRC version's: clients, and round trips with each. */
+	bool many_clients;
 	bool events;
 	bool check;
 	bool odp;
@@ -84,6 +91,7 @@ struct pingpong {
 	struct ibv_cq *cq;
 	struct ibv_cq_ex *timestamp_cq;
 	struct intervals intervals;
+	struct ibv_xrcd *domain;
 	struct ibv_srq *srq;
 	struct ibv_ah *ah;
 	struct lane lanes[MAX_LANES];
@@ -101,21 +109,36 @@ typedef void connect_fn(struct pingpong *pp, struct lane *lane);
 extern const struct options default_options;
 void parse_options(struct options *opt, const char *letters, int argc, char **argv);
 
-/* endpoint.c. finish() prints the results, releases everything and gives the exit status. */
+/*
+ * endpoint.c. An endpoint is an open port with a PD, a buffer and a CQ. finish() prints the
+ * results, closes the endpoint and gives the exit status.
+ */
+void open_port(struct pingpong *pp, enum ibv_qp_type qp_type);
 void open_endpoint(struct pingpong *pp, enum ibv_qp_type qp_type);
+void released(int error, const char *object);
+void close_endpoint(struct pingpong *pp);
 int finish(struct pingpong *pp);
 
 /* qp.c. New QPs are in INIT, with their receives posted. */
 void create_qps(struct pingpong *pp);
+void init_qp(struct pingpong *pp, struct ibv_qp *qp);
 void modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 struct ibv_ah_attr path_to(const struct pingpong *pp, const struct address *remote);
 void connect_qp(struct pingpong *pp, struct lane *lane);
+
+/* tcp.c. @what names the data in a message about a failure. */
+int call_server(const char *host, unsigned int port);
+int listen_on(unsigned int port, unsigned int clients);
+int accept_client(int listener);
+void send_all(int fd, const void *data, size_t length, const char *what);
+void receive_all(int fd, void *data, size_t length, const char *what);
 
 /* exchange.c. @addresses go each way, of which the lanes' are the first. */
 void meet_peer(struct pingpong *pp, unsigned int addresses, connect_fn *connect_lane);
 
 /* bounce.c */
 void post_receive(struct pingpong *pp);
+void post_send(struct pingpong *pp, struct lane *lane);
 void bounce(struct pingpong *pp);
 
 /* buffer.c */

@@ -33,6 +33,9 @@ static void create_qp(struct pingpong *pp, struct lane *lane)
 		init.cap.max_recv_wr = pp->opt.rx_depth;
 		init.cap.max_recv_sge = 1;
 	}
+	/* It only sends: the SRQ is behind a receive QP. */
+	if (pp->qp_type == IBV_QPT_XRC_SEND)
+		init.srq = NULL;
 	if (pp->opt.new_send) {
 		init.comp_mask |= IBV_QP_INIT_ATTR_SEND_OPS_FLAGS;
 		init.send_ops_flags = IBV_QP_EX_WITH_SEND;
@@ -44,7 +47,7 @@ static void create_qp(struct pingpong *pp, struct lane *lane)
 	lane->send_inline = pp->opt.size <= init.cap.max_inline_data && !pp->buffer.dm;
 }
 
-static void init_qp(struct pingpong *pp, struct ibv_qp *qp)
+void init_qp(struct pingpong *pp, struct ibv_qp *qp)
 {
 	struct ibv_qp_attr attr = {
 		.qp_state = IBV_QPS_INIT,
@@ -103,18 +106,23 @@ struct ibv_ah_attr path_to(const struct pingpong *pp, const struct address *remo
 	return path;
 }
 
-/* UC has no acknowledgements or reads, and refuses the attributes that concern them. */
+/*
+ * UC has no acknowledgements or reads, and refuses the attributes that concern them. An XRC QP has
+ * them for its own direction, and its peer is the QP of the other direction.
+ */
 void connect_qp(struct pingpong *pp, struct lane *lane)
 {
 	const int rc_responder = IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER;
 	const int rc_requester =
 		IBV_QP_MAX_QP_RD_ATOMIC | IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY;
-	bool reliable = pp->qp_type == IBV_QPT_RC;
+	enum ibv_qp_type type = lane->qp->qp_type;
+	bool responds = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV;
+	bool requests = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND;
 	struct ibv_qp_attr ready_to_receive = {
 		.qp_state = IBV_QPS_RTR,
 		.ah_attr = path_to(pp, &lane->remote),
 		.path_mtu = IBV_MTU_256 + log2_up(pp->opt.mtu / 256),
-		.dest_qp_num = lane->remote.qpn,
+		.dest_qp_num = type == IBV_QPT_XRC_RECV ? lane->remote.send_qpn : lane->remote.qpn,
 		.rq_psn = lane->remote.psn,
 		.max_dest_rd_atomic = 1,
 		.min_rnr_timer = 12, /* 0.64 ms */
@@ -130,6 +138,9 @@ void connect_qp(struct pingpong *pp, struct lane *lane)
 
 	modify_qp(lane->qp, &ready_to_receive,
 		  IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN |
-			  (reliable ? rc_responder : 0));
-	modify_qp(lane->qp, &ready_to_send, IBV_QP_SQ_PSN | (reliable ? rc_requester : 0));
+			  (responds ? rc_responder : 0));
+	/* A QP receives from RTR on. */
+	if (type == IBV_QPT_XRC_RECV)
+		return;
+	modify_qp(lane->qp, &ready_to_send, IBV_QP_SQ_PSN | (requests ? rc_requester : 0));
 }

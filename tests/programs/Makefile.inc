@@ -32,4 +32,6 @@ EXTRA_DIST += \
 	tests/programs/kernel-cases \
 	tests/programs/launcher \
 	tests/programs/lib.sh \
-	tests/programs/pingpongs
+	tests/programs/pingpongs \
+	tests/programs/shared-pd \
+	tests/programs/xsrq-pingpong
