@@ -11,7 +11,8 @@ tests_verbs_libfixture_la_SOURCES = \
 	tests/verbs/fixture/objects.c \
 	tests/verbs/fixture/reasons.c \
 	tests/verbs/fixture/suite.c \
-	tests/verbs/fixture/work.c
+	tests/verbs/fixture/work.c \
+	tests/verbs/fixture/xrc.c
 tests_verbs_libfixture_la_CFLAGS = $(TEST_C_FLAGS)
 FIXTURE_LIBS = tests/verbs/libfixture.la libibverbs/libibverbs.la $(CMOCKA_LIBS)
 

@@ -30,6 +30,9 @@ static void replace_qp(struct pair *p, struct ibv_cq_ex *cq, uint64_t ops)
 
 	displace_reason(p->a.host);
 	qp = ibv_create_qp_ex(p->a.host->context, &init);
+	/* The distribution's libmlx4 has no ibv_wr_* interface. */
+	if (ops && !has_our_provider(p->a.host))
+		skip_if_lacking(p->a.host, qp ? 0 : errno, ".");
 	skip_if_unsupported(p->a.host, qp ? 0 : errno, ".");
 	p->a.qp = own(p->a.host, KIND_QP, qp);
 	p->a.qpn = p->a.qp->qp_num;

@@ -132,7 +132,7 @@ static struct ibv_context *import_context(struct host *host)
 	error = context ? 0 : errno;
 	if (error)
 		close(fd);
-	skip_if_unsupported(host, error, "import");
+	skip_if_lacking(host, error, "import");
 	return context;
 }
 
@@ -254,7 +254,7 @@ static void connection_options_work_or_are_said_to_be_missing(struct pair *p)
 	struct ibv_ece ece = { 0 };
 
 	displace_reason(p->a.host);
-	skip_if_unsupported(p->a.host, ibv_query_ece(p->a.qp, &ece), "ece");
+	skip_if_lacking(p->a.host, ibv_query_ece(p->a.qp, &ece), "ece");
 	assert_int_equal(ibv_set_ece(p->a.qp, &ece), 0);
 }
 
