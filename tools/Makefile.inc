@@ -10,15 +10,25 @@ tools_verbena_SOURCES = \
 	tools/doctor/report.c \
 	tools/doctor/rights.c \
 	tools/doctor/software.c \
+	tools/fabric/census.c \
+	tools/fabric/qps.c \
+	tools/fabric/snapshot.c \
+	tools/fabric/snapshot.h \
 	tools/fabric/state.c \
 	tools/fabric/state.h \
 	tools/files.c \
 	tools/files.h \
+	tools/json.c \
+	tools/json.h \
 	tools/loader.c \
+	tools/ls.c \
 	tools/program.c \
 	tools/run.c \
+	tools/screen.c \
+	tools/screen.h \
 	tools/text.c \
 	tools/text.h \
+	tools/top.c \
 	tools/verbena.c \
 	tools/verbena.h \
 	util/reason.c
@@ -26,6 +36,9 @@ tools_verbena_SOURCES = \
 tools_verbena_CPPFLAGS = $(AM_CPPFLAGS) -DLIBDIR_FROM_BINDIR='"$(libdir_from_bindir)"'
 tools_verbena_LDADD = layers/fault/libspec.la
 $(tools_verbena_OBJECTS): Makefile
+
+completiondir = $(datadir)/bash-completion/completions
+dist_completion_DATA = tools/completion/verbena
 
 # What the loader sees under --provider distro: our libraries without our libmlx4.
 distro_folder = $(DESTDIR)$(pkglibdir)/distro

@@ -11,6 +11,8 @@
 static const struct subcommand *const subcommands[] = {
 	&run_subcommand,
 	&doctor_subcommand,
+	&ls_subcommand,
+	&top_subcommand,
 };
 
 void die(const char *pattern, ...)
@@ -23,6 +25,15 @@ void die(const char *pattern, ...)
 	va_end(args);
 	fputc('\n', stderr);
 	exit(EXIT_REFUSED);
+}
+
+void *allocate(size_t count, size_t size)
+{
+	void *memory = calloc(max(count, 1), size);
+
+	if (!memory)
+		die("out of memory");
+	return memory;
 }
 
 char *format(const char *pattern, ...)
@@ -70,9 +81,12 @@ int next_option(const struct subcommand *subcommand, int argc, char **argv,
 		const struct option *options)
 {
 	const char *argument = argv[optind];
-	/* With '+', the options end at the first other argument. */
-	int option = getopt_long(argc, argv, "+:h", options, NULL);
+	char letters[16];
+	int option;
 
+	/* With '+', the options end at the first other argument. */
+	snprintf(letters, sizeof(letters), "+:h%s", subcommand->letters ? subcommand->letters : "");
+	option = getopt_long(argc, argv, letters, options, NULL);
 	if (option == 'h')
 		exit(print_help(subcommand));
 	if (option == ':')

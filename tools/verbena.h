@@ -15,12 +15,13 @@
 struct subcommand {
 	const char *name;
 	const char *arguments;
+	const char *letters; /* of its short options, as for getopt(), or NULL */
 	const char *help;
 	/* argv[0] is the subcommand's name. Returns the exit status. */
 	int (*main)(int argc, char **argv);
 };
 
-extern const struct subcommand run_subcommand, doctor_subcommand;
+extern const struct subcommand run_subcommand, doctor_subcommand, ls_subcommand, top_subcommand;
 
 /* The least value for an option that has no letter. */
 #define FIRST_LONG_OPTION 256
@@ -39,6 +40,8 @@ void set_variable(const char *name, const char *value);
 /* Prints "verbena: " and the message on stderr, and exits with EXIT_REFUSED. */
 PRINTF_LIKE(1, 2) _Noreturn void die(const char *pattern, ...);
 
+/* Zeroed, and not NULL even for no elements. Dies without memory. */
+void *allocate(size_t count, size_t size);
 /* A new string, to be freed. Dies without memory. */
 PRINTF_LIKE(1, 2) char *format(const char *pattern, ...);
 

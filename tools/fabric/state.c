@@ -84,6 +84,7 @@ static int read_header(struct state *state)
 		return refuse(EPROTO,
 			      "%s is damaged: " STATE_FILE " has %lld bytes of at least %zu",
 			      state->path, (long long)status.st_size, sizeof(struct fabric_shared));
+	state->inode = status.st_ino;
 	return 0;
 }
 

@@ -18,6 +18,7 @@ struct state {
 	int fd;
 	char path[PATH_MAX]; /* of its folder */
 	bool in_use;	     /* false for what a crash has left */
+	ino_t inode;
 	struct fabric_header header;
 };
 
