@@ -5,7 +5,6 @@
 #include "providers/mlx4/mlx4.h"
 
 enum {
-	MAC_LENGTH = 6,
 	VLAN_IDS = 0x1000, /* any larger id means that there is no VLAN */
 	FLOW_LABEL_MASK = 0xfffff,
 	PATH_BITS_MASK = 0x7f,
@@ -43,8 +42,8 @@ static bool is_link_local(const union ibv_gid *gid)
 /* The interface id is a modified EUI-64, whose middle holds the VLAN. */
 static int resolve_link_local(struct mlx4_wqe_datagram_seg *segment, const union ibv_gid *gid)
 {
-	memcpy(segment->mac, &gid->raw[8], MAC_LENGTH / 2);
-	memcpy(segment->mac + MAC_LENGTH / 2, &gid->raw[13], MAC_LENGTH / 2);
+	memcpy(segment->mac, &gid->raw[8], MLX4_MAC_LENGTH / 2);
+	memcpy(segment->mac + MLX4_MAC_LENGTH / 2, &gid->raw[13], MLX4_MAC_LENGTH / 2);
 	segment->mac[0] ^= 2;
 	return vlan_in_gid(gid);
 }
@@ -60,7 +59,7 @@ static int resolve_multicast(struct mlx4_wqe_datagram_seg *segment, struct ibv_c
 			      attr->grh.sgid_index, attr->port_num);
 	segment->mac[0] = 0x33;
 	segment->mac[1] = 0x33;
-	memcpy(&segment->mac[2], &attr->grh.dgid.raw[12], MAC_LENGTH - 2);
+	memcpy(&segment->mac[2], &attr->grh.dgid.raw[12], MLX4_MAC_LENGTH - 2);
 	segment->av.dlid = htobe16(MLX4_AV_MULTICAST_DLID);
 	segment->av.port_pd |= htobe32(MLX4_AV_MULTICAST);
 	return vlan_in_gid(&source);

@@ -22,7 +22,7 @@ static void unmap_page(const struct mlx4_context *context, void *address)
 
 static int get_context_v3(struct mlx4_context *context, struct mlx4_ib_alloc_ucontext_resp *answer)
 {
-	MLX4_REPLY(ib_uverbs_get_context_resp, mlx4_ib_alloc_ucontext_resp_v3) reply = { 0 };
+	MLX4_REPLY(ib_uverbs_get_context_resp, struct mlx4_ib_alloc_ucontext_resp_v3) reply = { 0 };
 	struct ibv_get_context request;
 	int err = -ibv_cmd_get_context(&context->verbs, &request, sizeof(request), &reply.core,
 				       sizeof(reply));
@@ -38,7 +38,7 @@ static int get_context(struct mlx4_context *context, struct mlx4_ib_alloc_uconte
 {
 	const struct mlx4_device *device =
 		container_of(context->verbs.context.device, struct mlx4_device, verbs.device);
-	MLX4_REPLY(ib_uverbs_get_context_resp, mlx4_ib_alloc_ucontext_resp) reply;
+	MLX4_REPLY(ib_uverbs_get_context_resp, struct mlx4_ib_alloc_ucontext_resp) reply;
 	struct ibv_get_context request;
 	int err;
 
@@ -97,6 +97,7 @@ static int open_context(struct mlx4_context *context)
 	int err;
 
 	context->page_size = sysconf(_SC_PAGESIZE);
+	mlx4_allocator_init(&context->allocator, &context->verbs.context, context->page_size);
 	err = get_context(context, &answer);
 	if (err)
 		return err;
@@ -109,15 +110,13 @@ static int open_context(struct mlx4_context *context)
 	err = mlx4_table_init(&context->qps, answer.qp_tab_size);
 	if (err)
 		return err;
-	err = map_registers(context, answer.bf_reg_size, clock_offset);
-	if (err) {
-		mlx4_table_destroy(&context->qps);
+	err = mlx4_table_init(&context->xrc_srqs, answer.qp_tab_size);
+	if (err)
 		return err;
-	}
-	mlx4_allocator_init(&context->allocator, context->page_size);
-	return 0;
+	return map_registers(context, answer.bf_reg_size, clock_offset);
 }
 
+/* Also for one that is half open. */
 static void free_context(struct ibv_context *ibv_context)
 {
 	struct mlx4_context *context = mlx4_context_of(ibv_context);
@@ -126,6 +125,7 @@ static void free_context(struct ibv_context *ibv_context)
 	unmap_page(context, context->blueflame.page);
 	unmap_page(context, context->uar);
 	mlx4_allocator_destroy(&context->allocator);
+	mlx4_table_destroy(&context->xrc_srqs);
 	mlx4_table_destroy(&context->qps);
 	verbs_uninit_context(&context->verbs);
 	free(context);
@@ -139,13 +139,21 @@ static const struct verbs_context_ops context_ops = {
 
 	.alloc_pd = mlx4_alloc_pd,
 	.dealloc_pd = mlx4_dealloc_pd,
+	.open_xrcd = mlx4_open_xrcd,
+	.close_xrcd = mlx4_close_xrcd,
 	.reg_mr = mlx4_reg_mr,
+	.rereg_mr = mlx4_rereg_mr,
 	.dereg_mr = mlx4_dereg_mr,
+	.alloc_mw = mlx4_alloc_mw,
+	.dealloc_mw = mlx4_dealloc_mw,
+	.bind_mw = mlx4_bind_mw,
 	.create_ah = mlx4_create_ah,
 	.destroy_ah = mlx4_destroy_ah,
 
 	.create_cq = mlx4_create_cq,
 	.create_cq_ex = mlx4_create_cq_ex,
+	.resize_cq = mlx4_resize_cq,
+	.modify_cq = mlx4_modify_cq,
 	.destroy_cq = mlx4_destroy_cq,
 	.poll_cq = mlx4_poll_cq,
 	.req_notify_cq = mlx4_req_notify_cq,
@@ -155,11 +163,13 @@ static const struct verbs_context_ops context_ops = {
 	.create_srq_ex = mlx4_create_srq_ex,
 	.modify_srq = mlx4_modify_srq,
 	.query_srq = mlx4_query_srq,
+	.get_srq_num = mlx4_get_srq_num,
 	.destroy_srq = mlx4_destroy_srq,
 	.post_srq_recv = mlx4_post_srq_recv,
 
 	.create_qp = mlx4_create_qp,
 	.create_qp_ex = mlx4_create_qp_ex,
+	.open_qp = mlx4_open_qp,
 	.modify_qp = mlx4_modify_qp,
 	.query_qp = mlx4_query_qp,
 	.destroy_qp = mlx4_destroy_qp,
@@ -167,10 +177,20 @@ static const struct verbs_context_ops context_ops = {
 	.post_recv = mlx4_post_recv,
 	.attach_mcast = ibv_cmd_attach_mcast,
 	.detach_mcast = ibv_cmd_detach_mcast,
+
+	.create_wq = mlx4_create_wq,
+	.modify_wq = mlx4_modify_wq,
+	.destroy_wq = mlx4_destroy_wq,
+	.create_rwq_ind_table = mlx4_create_rwq_ind_table,
+	.destroy_rwq_ind_table = mlx4_destroy_rwq_ind_table,
+	.create_flow = mlx4_create_flow,
+	.destroy_flow = mlx4_destroy_flow,
 };
 
 static const struct verbena_context_ops extensions = {
 	.defer_pd = mlx4_defer_pd,
+	.use_pd = mlx4_use_pd,
+	.share_pd = mlx4_share_pd,
 };
 
 struct verbs_context *mlx4_alloc_context(struct ibv_device *device, int cmd_fd, void *private_data)
@@ -184,8 +204,7 @@ struct verbs_context *mlx4_alloc_context(struct ibv_device *device, int cmd_fd, 
 		return NULL;
 	err = open_context(context);
 	if (err) {
-		verbs_uninit_context(&context->verbs);
-		free(context);
+		free_context(&context->verbs.context);
 		return mlx4_fail(err);
 	}
 	verbs_set_ops(&context->verbs, &context_ops);

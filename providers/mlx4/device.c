@@ -42,7 +42,7 @@ static void free_device(struct verbs_device *device)
 	free(container_of(device, struct mlx4_device, verbs));
 }
 
-static const struct verbs_device_ops device_ops = {
+const struct verbs_device_ops mlx4_device_ops = {
 	.name = "mlx4",
 	.match_min_abi_version = OLDEST_ABI_VERSION,
 	.match_max_abi_version = MLX4_IB_UVERBS_ABI_VERSION,
@@ -54,5 +54,5 @@ static const struct verbs_device_ops device_ops = {
 
 __attribute__((constructor)) static void register_provider(void)
 {
-	verbs_register_driver_34(&device_ops);
+	verbs_register_driver_34(&mlx4_device_ops);
 }

@@ -10,6 +10,7 @@
 
 #include <rdma/mlx4-abi.h>
 #include <stdatomic.h>
+#include <stdlib.h>
 
 #include "libibverbs/driver.h"
 #include "providers/mlx4/hardware.h"
@@ -19,12 +20,12 @@
 #include "util/reason.h"
 
 /* A core reply followed by the driver's. The core's flexible array rules out a plain struct. */
-#define MLX4_REPLY(core_name, driver_name)                         \
+#define MLX4_REPLY(core_name, driver_type)                         \
 	union {                                                    \
 		struct core_name core;                             \
 		struct {                                           \
 			char core_bytes[sizeof(struct core_name)]; \
-			struct driver_name driver;                 \
+			driver_type driver;                        \
 		};                                                 \
 	}
 
@@ -47,6 +48,7 @@ struct mlx4_limits {
 	uint32_t srq_wr;
 	uint32_t srq_sge;
 	uint32_t ports;
+	uint32_t inline_receive;
 };
 
 /* What is fixed about a port while its device is registered. */
@@ -60,9 +62,12 @@ struct mlx4_context {
 	struct verbs_context verbs;
 	size_t page_size;
 	char *uar;
-	struct mlx4_table qps;
+	struct mlx4_table qps; /* and work queues */
+	struct mlx4_table xrc_srqs;
 	uint32_t cqe_size;
 	bool ud_checksums;
+	bool raw_checksums;
+	_Atomic uint8_t log_wq_range;
 	struct mlx4_limits max;
 	char *clock_page; /* or NULL */
 	size_t clock_offset;
@@ -105,6 +110,26 @@ static inline void *mlx4_fail(int err)
 	return NULL;
 }
 
+/* Ends an operation that has sent the create command for @object, with the positive @error. */
+static inline void *mlx4_created(void *object, int error)
+{
+	if (!error)
+		return object;
+	free(object);
+	return mlx4_fail(-error);
+}
+
+/* Likewise for the destroy command. */
+static inline int mlx4_destroyed(void *object, int error)
+{
+	if (!error)
+		free(object);
+	return error;
+}
+
+/* device.c */
+extern const struct verbs_device_ops mlx4_device_ops;
+
 /* context.c */
 struct verbs_context *mlx4_alloc_context(struct ibv_device *device, int cmd_fd, void *private_data);
 
@@ -120,9 +145,19 @@ int mlx4_query_rt_values(struct ibv_context *context, struct ibv_values_ex *valu
 struct ibv_pd *mlx4_alloc_pd(struct ibv_context *context);
 struct ibv_pd *mlx4_defer_pd(struct ibv_context *context);
 int mlx4_use_pd(struct ibv_pd *pd); /* before anything is created on it */
+struct ibv_pd *mlx4_share_pd(struct ibv_context *context, uint32_t shpd_handle, uint64_t share_key);
 int mlx4_dealloc_pd(struct ibv_pd *pd);
+struct ibv_xrcd *mlx4_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr);
+int mlx4_close_xrcd(struct ibv_xrcd *xrcd);
+
+/* mr.c */
 struct ibv_mr *mlx4_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access);
+int mlx4_rereg_mr(struct verbs_mr *mr, int flags, struct ibv_pd *pd, void *addr, size_t length,
+		  int access);
 int mlx4_dereg_mr(struct verbs_mr *mr);
+struct ibv_mw *mlx4_alloc_mw(struct ibv_pd *pd, enum ibv_mw_type type);
+int mlx4_dealloc_mw(struct ibv_mw *mw);
+int mlx4_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bind);
 
 /* ah.c */
 struct ibv_ah *mlx4_create_ah(struct ibv_pd *pd, struct ibv_ah_attr *attr);

@@ -1,7 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Protection domains and memory regions. */
+/* Protection domains and XRC domains. */
 #include <stdlib.h>
 
+#include "libibverbs/extensions.h"
 #include "providers/mlx4/mlx4.h"
 #include "util/cancel.h"
 
@@ -22,15 +23,13 @@ struct ibv_pd *mlx4_defer_pd(struct ibv_context *context)
 
 static int create_in_driver(struct mlx4_pd *pd)
 {
-	MLX4_REPLY(ib_uverbs_alloc_pd_resp, mlx4_ib_alloc_pd_resp) reply = { 0 };
+	MLX4_REPLY(ib_uverbs_alloc_pd_resp, struct mlx4_ib_alloc_pd_resp) reply = { 0 };
 	struct ibv_alloc_pd request;
-	struct ibv_pd created; /* other threads are reading the real one's context */
-	int err = -ibv_cmd_alloc_pd(pd->ibv.context, &created, &request, sizeof(request),
+	int err = -ibv_cmd_alloc_pd(pd->ibv.context, &pd->ibv, &request, sizeof(request),
 				    &reply.core, sizeof(reply));
 
 	if (err)
 		return err;
-	pd->ibv.handle = created.handle;
 	pd->pdn = reply.driver.pdn;
 	/* Pairs with the load in is_in_driver(). */
 	atomic_store_explicit(&pd->in_driver, true, memory_order_release);
@@ -70,6 +69,25 @@ struct ibv_pd *mlx4_alloc_pd(struct ibv_context *context)
 	return pd;
 }
 
+struct ibv_pd *mlx4_share_pd(struct ibv_context *context, uint32_t shpd_handle, uint64_t share_key)
+{
+	MLX4_REPLY(ib_uverbs_alloc_pd_resp, struct mlx4_ib_alloc_pd_resp) reply = { .driver = {} };
+	struct ibv_pd *pd = mlx4_defer_pd(context);
+	int err;
+
+	if (!pd)
+		return NULL;
+	err = -verbena_cmd_share_pd(context, pd, shpd_handle, share_key, &reply.core,
+				    sizeof(reply));
+	if (err) {
+		mlx4_dealloc_pd(pd);
+		return mlx4_fail(err);
+	}
+	mlx4_pd_of(pd)->pdn = reply.driver.pdn;
+	mlx4_pd_of(pd)->in_driver = true;
+	return pd;
+}
+
 int mlx4_dealloc_pd(struct ibv_pd *ibv_pd)
 {
 	struct mlx4_pd *pd = mlx4_pd_of(ibv_pd);
@@ -82,31 +100,19 @@ int mlx4_dealloc_pd(struct ibv_pd *ibv_pd)
 	return 0;
 }
 
-struct ibv_mr *mlx4_reg_mr(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova, int access)
+struct ibv_xrcd *mlx4_open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 {
-	struct verbs_mr *mr = calloc(1, sizeof(*mr));
-	struct ib_uverbs_reg_mr_resp reply;
-	struct ibv_reg_mr request;
-	int err;
+	struct verbs_xrcd *xrcd = calloc(1, sizeof(*xrcd));
+	struct ib_uverbs_open_xrcd_resp reply;
+	struct ibv_open_xrcd request;
 
-	if (!mr)
-		return mlx4_fail(refuse(ENOMEM, "no memory for an MR"));
-	err = mlx4_use_pd(pd);
-	if (!err)
-		err = -ibv_cmd_reg_mr(pd, addr, length, iova, access, mr, &request, sizeof(request),
-				      &reply, sizeof(reply));
-	if (err) {
-		free(mr);
-		return mlx4_fail(err);
-	}
-	return &mr->ibv_mr;
+	if (!xrcd)
+		return mlx4_fail(refuse(ENOMEM, "no memory for an XRC domain"));
+	return mlx4_created(xrcd, ibv_cmd_open_xrcd(context, xrcd, sizeof(*xrcd), attr, &request,
+						    sizeof(request), &reply, sizeof(reply)));
 }
 
-int mlx4_dereg_mr(struct verbs_mr *mr)
+int mlx4_close_xrcd(struct ibv_xrcd *xrcd)
 {
-	int error = ibv_cmd_dereg_mr(mr);
-
-	if (!error)
-		free(mr);
-	return error;
+	return mlx4_destroyed(verbs_xrcd_of(xrcd), ibv_cmd_close_xrcd(verbs_xrcd_of(xrcd)));
 }

@@ -1,250 +1,316 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Creates and destroys queue pairs. */
+/* Creates, opens and destroys queue pairs. */
 #include "providers/mlx4/queues.h"
 
-/* Programs that fill one struct for every type of QP set these on those that have no use for them.
- */
-#define IGNORED_ATTRIBUTES (IBV_QP_INIT_ATTR_XRCD | IBV_QP_INIT_ATTR_MAX_TSO_HEADER)
-#define SUPPORTED_ATTRIBUTES \
-	(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_CREATE_FLAGS | IGNORED_ATTRIBUTES)
+struct creation {
+	struct ibv_qp_init_attr_ex attr; /* a copy, whose capacities the command overwrites */
+	uint32_t inline_receive;
+	struct extended_create_qp_resp layout;
+};
 
-static int check_attributes(const struct ibv_qp_init_attr_ex *attr)
-{
-	if (attr->qp_type != IBV_QPT_RC && attr->qp_type != IBV_QPT_UC &&
-	    attr->qp_type != IBV_QPT_UD) {
-		bool exists = attr->qp_type == IBV_QPT_RAW_PACKET ||
-			      attr->qp_type == IBV_QPT_XRC_SEND ||
-			      attr->qp_type == IBV_QPT_XRC_RECV;
-
-		return refuse(exists ? EOPNOTSUPP : EINVAL,
-			      "qp_type is %d; the mlx4 provider has RC (%d), UC (%d) and UD (%d)",
-			      attr->qp_type, IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD);
-	}
-	if (attr->comp_mask & ~SUPPORTED_ATTRIBUTES)
-		return refuse(EOPNOTSUPP, "comp_mask is %#x; the mlx4 provider supports %#x",
-			      attr->comp_mask, SUPPORTED_ATTRIBUTES);
-	if (!(attr->comp_mask & IBV_QP_INIT_ATTR_PD) || !attr->pd)
-		return refuse(EINVAL, "the QP has no PD: comp_mask is %#x", attr->comp_mask);
-	if (!attr->send_cq || !attr->recv_cq)
-		return refuse(EINVAL, "%s is NULL; the QP needs both CQs",
-			      attr->send_cq ? "recv_cq" : "send_cq");
-	return 0;
-}
-
-static size_t ring_bytes(const struct mlx4_ring *ring)
-{
-	return (size_t)(ring->mask + 1) * ring->stride;
-}
-
-/* The ring with the larger stride comes first, so that every WQE is aligned to its stride. */
-static void attach_memory(struct mlx4_qp *qp)
-{
-	struct mlx4_ring *sq = &qp->sq.ring, *rq = &qp->rq.ring;
-	struct mlx4_ring *first = rq->stride > sq->stride ? rq : sq;
-	struct mlx4_ring *second = first == sq ? rq : sq;
-
-	first->wqes = qp->memory.buffer;
-	second->wqes = qp->memory.buffer + ring_bytes(first);
-	qp->rq.record = qp->memory.record;
-}
-
-static int alloc_rings(struct mlx4_qp *qp, struct mlx4_context *context)
-{
-	struct mlx4_ring *sq = &qp->sq.ring, *rq = &qp->rq.ring;
-	size_t slots = (size_t)sq->mask + 1 + rq->mask + 1;
-	int err;
-
-	sq->wr_ids = calloc(slots, sizeof(*sq->wr_ids));
-	if (!sq->wr_ids)
-		return refuse(ENOMEM, "no memory for the ids of %zu work requests", slots);
-	rq->wr_ids = sq->wr_ids + sq->mask + 1;
-	err = mlx4_queue_memory_alloc(&context->allocator, &qp->memory,
-				      ring_bytes(sq) + ring_bytes(rq), !qp->rq.srq);
-	if (err) {
-		free(sq->wr_ids);
-		return err;
-	}
-	attach_memory(qp);
-	return 0;
-}
-
-static void free_rings(struct mlx4_qp *qp, struct mlx4_context *context)
-{
-	mlx4_queue_memory_free(&context->allocator, &qp->memory);
-	free(qp->sq.ring.wr_ids);
-}
-
-static struct mlx4_ib_create_qp describe_rings(const struct mlx4_qp *qp)
+static struct mlx4_ib_create_qp describe_rings(const struct mlx4_qp *qp,
+					       const struct creation *creation)
 {
 	return (struct mlx4_ib_create_qp){
-		.buf_addr = ptr_to_u64(qp->memory.buffer),
-		.db_addr = ptr_to_u64(qp->memory.record),
-		.log_sq_bb_count = log2_up(qp->sq.ring.mask + 1),
-		.log_sq_stride = log2_up(qp->sq.ring.stride),
+		.buf_addr = ptr_to_u64(qp->memory.buffer.base),
+		.db_addr = ptr_to_u64(qp->memory.records[0].word),
+		.log_sq_bb_count = log2_up(creation->layout.sq.count),
+		.log_sq_stride = log2_up(creation->layout.sq.stride),
+		.inl_recv_sz = creation->inline_receive,
 	};
 }
 
-static int send_create(struct mlx4_qp *qp, struct ibv_context *context,
-		       struct ibv_qp_init_attr_ex *attr)
+static bool replies_with_layout(const struct mlx4_qp *qp, const struct creation *creation)
 {
+	return qp->memory.from_driver && creation->layout.sq.count;
+}
+
+static int send_plain_create(struct mlx4_qp *qp, struct ibv_context *context,
+			     struct creation *creation)
+{
+	MLX4_REPLY(ib_uverbs_create_qp_resp, struct extended_create_qp_resp)
+	reply = { .driver = {} };
 	struct {
 		struct ibv_create_qp core;
 		struct mlx4_ib_create_qp driver;
-	} request = { .driver = describe_rings(qp) };
-	struct ib_uverbs_create_qp_resp reply;
+	} request = { .driver = describe_rings(qp, creation) };
+	bool with_layout = replies_with_layout(qp, creation);
+	int err = -ibv_cmd_create_qp_ex(context, &qp->verbs, &creation->attr, &request.core,
+					MLX4_REQUEST_SIZE(request, &qp->memory), &reply.core,
+					with_layout ? sizeof(reply) : sizeof(reply.core));
 
-	return -ibv_cmd_create_qp_ex(context, &qp->verbs, attr, &request.core, sizeof(request),
-				     &reply, sizeof(reply));
+	if (with_layout)
+		creation->layout = reply.driver;
+	return err;
 }
 
 /* Only the extended command carries create_flags, and older kernels lack it. */
-static int send_create_with_flags(struct mlx4_qp *qp, struct ibv_context *context,
-				  struct ibv_qp_init_attr_ex *attr)
+static int send_flagged_create(struct mlx4_qp *qp, struct ibv_context *context,
+			       struct creation *creation)
 {
+	MLX4_REPLY(ib_uverbs_ex_create_qp_resp, struct extended_create_qp_resp)
+	reply = { .driver = {} };
 	struct {
 		struct ibv_create_qp_ex core;
 		struct mlx4_ib_create_qp driver;
-	} request = { .driver = describe_rings(qp) };
+	} request = { .driver = describe_rings(qp, creation) };
+	bool with_layout = replies_with_layout(qp, creation);
+	int err = -ibv_cmd_create_qp_ex2(context, &qp->verbs, &creation->attr, &request.core,
+					 MLX4_REQUEST_SIZE(request, &qp->memory), &reply.core,
+					 with_layout ? sizeof(reply) : sizeof(reply.core));
+
+	if (with_layout)
+		creation->layout = reply.driver;
+	return err;
+}
+
+static int send_create(struct mlx4_qp *qp, struct mlx4_context *context, struct creation *creation)
+{
+	const struct mlx4_memory_need need = {
+		.length = mlx4_rings_end(&creation->layout),
+		.records = !!creation->layout.rq.count,
+		.driver_request = creation->inline_receive,
+	};
+	int err = mlx4_memory_provide(&context->allocator, &qp->memory, need);
+
+	if (err)
+		return err;
+	if (creation->attr.comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS)
+		return send_flagged_create(qp, &context->verbs.context, creation);
+	return send_plain_create(qp, &context->verbs.context, creation);
+}
+
+static int create_hashing(struct mlx4_qp *qp, struct ibv_context *context,
+			  struct ibv_qp_init_attr_ex *attr)
+{
+	const struct ibv_rx_hash_conf *hash = &attr->rx_hash_conf;
+	struct {
+		struct ibv_create_qp_ex core;
+		struct mlx4_ib_create_qp_rss driver;
+	} request = {
+		.driver.rx_hash_fields_mask = hash->rx_hash_fields_mask,
+		.driver.rx_hash_function = hash->rx_hash_function,
+	};
 	struct ib_uverbs_ex_create_qp_resp reply;
 
+	memcpy(request.driver.rx_hash_key, hash->rx_hash_key, sizeof(request.driver.rx_hash_key));
 	return -ibv_cmd_create_qp_ex2(context, &qp->verbs, attr, &request.core, sizeof(request),
 				      &reply, sizeof(reply));
 }
 
-/* For a QP that the driver has destroyed. The caller holds the table's mutex. */
-static void leave_table(struct mlx4_table *table, struct mlx4_qp *qp)
+static bool has_rq(const struct ibv_qp_init_attr_ex *attr)
 {
-	if (mlx4_table_find(table, qp->verbs.qp.qp_num) != qp)
-		return;
-	/* Once its CQEs are gone, no poller has a reason to look the QP up. */
-	mlx4_qp_clean_cqs(qp);
-	mlx4_table_remove(table, qp->verbs.qp.qp_num);
+	return !attr->srq && attr->qp_type != IBV_QPT_XRC_SEND;
 }
 
-/* The driver reissues a number at once, while its last holder may still be in a destroy call. */
-static int enter_table(struct mlx4_table *table, struct mlx4_qp *qp)
+/* The driver wants at least one entry of one SGE in an RQ, and none where there is no RQ. */
+static int plan_rings(struct creation *creation, const struct mlx4_limits *max)
 {
-	struct mlx4_qp *holder;
-	int err;
+	struct extended_create_qp_resp *layout = &creation->layout;
+	struct ibv_qp_init_attr_ex *attr = &creation->attr;
+	struct ibv_qp_cap *cap = &attr->cap;
+	int err = mlx4_plan_sq(layout, cap, attr->qp_type, max);
 
-	pthread_mutex_lock(&table->mutex);
-	holder = mlx4_table_find(table, qp->verbs.qp.qp_num);
-	if (holder && holder->leaving)
-		leave_table(table, holder);
-	err = mlx4_table_insert(table, qp->verbs.qp.qp_num, qp);
-	pthread_mutex_unlock(&table->mutex);
-	return err;
-}
-
-static int create_in_driver(struct mlx4_qp *qp, struct mlx4_context *context,
-			    struct ibv_qp_init_attr_ex *attr)
-{
-	int err;
-
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS)
-		err = send_create_with_flags(qp, &context->verbs.context, attr);
-	else
-		err = send_create(qp, &context->verbs.context, attr);
+	cap->max_recv_wr = has_rq(attr) ? max(cap->max_recv_wr, 1) : 0;
+	cap->max_recv_sge = has_rq(attr) ? max(cap->max_recv_sge, 1) : 0;
+	if (!err && has_rq(attr))
+		err = mlx4_plan_rq(&layout->rq, cap->max_recv_wr, cap->max_recv_sge, max);
 	if (err)
 		return err;
-	err = enter_table(&context->qps, qp);
-	if (err)
-		ibv_cmd_destroy_qp(&qp->verbs.qp);
-	return err;
+	if (creation->inline_receive) {
+		layout->rq.stride = max(layout->rq.stride, pow2_up(creation->inline_receive));
+		creation->inline_receive = layout->rq.stride;
+	}
+	mlx4_place_rings(layout);
+	return 0;
 }
 
-/* The driver wants at least one entry of one SGE in an RQ, and none beside an SRQ. */
-static void normalise_recv_caps(struct ibv_qp_init_attr_ex *attr)
+static int attach_rings(struct mlx4_qp *qp, struct mlx4_context *context,
+			const struct extended_create_qp_resp *layout,
+			const struct ibv_qp_cap *asked)
 {
-	attr->cap.max_recv_wr = attr->srq ? 0 : max(attr->cap.max_recv_wr, 1);
-	attr->cap.max_recv_sge = attr->srq ? 0 : max(attr->cap.max_recv_sge, 1);
+	int err = mlx4_check_rings(layout, asked, qp->verbs.qp.qp_type);
+
+	if (!err)
+		err = mlx4_memory_adopt(&context->allocator, &qp->memory, &layout->buffer,
+					mlx4_rings_end(layout),
+					layout->rq.count ? &layout->rq_record : NULL, NULL);
+	if (!err)
+		err = mlx4_sq_attach(qp, layout);
+	if (!err && layout->rq.count)
+		err = mlx4_rq_attach(qp, &layout->rq);
+	return err;
 }
 
 static void prepare_data_path(struct mlx4_qp *qp, const struct mlx4_context *context,
 			      const struct ibv_qp_init_attr_ex *attr)
 {
-	qp->sq.post = attr->qp_type == IBV_QPT_UD ? mlx4_post_datagram : mlx4_post_connected;
+	uint32_t flags = attr->sq_sig_all ? MLX4_WQE_CTRL_CQ_UPDATE : 0;
+
+	/* On a raw packet QP this bit tells the card to add no ICRC. */
+	if (attr->qp_type == IBV_QPT_RAW_PACKET)
+		flags |= MLX4_WQE_CTRL_SOLICIT;
+	qp->sq.post = mlx4_post_function(attr->qp_type);
 	qp->sq.doorbell = context->uar + MLX4_SEND_DOORBELL;
 	qp->sq.doorbell_qpn = htobe32(qp->verbs.qp.qp_num << 8);
-	qp->sq.forced_flags = attr->sq_sig_all ? htobe32(MLX4_WQE_CTRL_CQ_UPDATE) : 0;
+	qp->sq.forced_flags = htobe32(flags);
+	qp->rq.srq = attr->srq ? mlx4_srq_of(attr->srq) : NULL;
+	qp->send_cq = mlx4_cq_of(attr->send_cq);
+	qp->recv_cq = attr->qp_type == IBV_QPT_XRC_SEND ? qp->send_cq : mlx4_cq_of(attr->recv_cq);
 }
 
-static int build_qp(struct mlx4_qp *qp, struct mlx4_context *context,
-		    struct ibv_qp_init_attr_ex *attr)
+static int create_with_rings(struct mlx4_qp *qp, struct mlx4_context *context,
+			     struct creation *creation)
 {
+	struct ibv_qp_init_attr_ex *attr = &creation->attr;
+	struct ibv_qp_cap asked;
 	int err;
 
-	normalise_recv_caps(attr);
-	err = mlx4_size_qp(qp, attr, &context->max);
+	if (attr->qp_type == IBV_QPT_XRC_SEND)
+		attr->srq = NULL;
+	err = plan_rings(creation, &context->max);
+	asked = attr->cap;
+	if (!err)
+		err = send_create(qp, context, creation);
 	if (err)
 		return err;
-	qp->rq.srq = attr->srq ? mlx4_srq_of(attr->srq) : NULL;
-	err = alloc_rings(qp, context);
-	if (err)
-		return err;
-	err = create_in_driver(qp, context, attr);
+	qp->entry.number = qp->verbs.qp.qp_num;
+	prepare_data_path(qp, context, attr);
+	err = attach_rings(qp, context, &creation->layout, &asked);
+	if (!err)
+		err = mlx4_table_enter(&context->qps, &qp->entry);
 	if (err) {
-		free_rings(qp, context);
+		ibv_cmd_destroy_qp(&qp->verbs.qp);
 		return err;
 	}
-	prepare_data_path(qp, context, attr);
+	/* A stride that was widened for inline receives holds no more SGEs. */
+	if (creation->inline_receive)
+		qp->rq.ring.max_sge = pow2_up(asked.max_recv_sge);
 	return 0;
 }
 
-/* @attr is a copy, so that the caller's own capacities, @granted, change only on success. */
-static struct ibv_qp *create_qp(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr,
-				struct ibv_qp_cap *granted)
+static int build_qp(struct mlx4_qp *qp, struct mlx4_context *context, struct creation *creation)
 {
-	struct mlx4_qp *qp;
-	int err = check_attributes(attr);
+	struct ibv_qp_init_attr_ex *attr = &creation->attr;
+	int err;
 
-	if (!err)
-		err = mlx4_use_pd(attr->pd);
+	if (attr->qp_type == IBV_QPT_XRC_RECV) {
+		attr->cap = (struct ibv_qp_cap){ 0 };
+		return send_create(qp, context, creation);
+	}
+	err = mlx4_use_pd(attr->pd);
 	if (err)
-		return mlx4_fail(err);
-	qp = mlx4_alloc_queue(sizeof(*qp));
+		return err;
+	if (attr->rwq_ind_tbl)
+		return create_hashing(qp, &context->verbs.context, attr);
+	return create_with_rings(qp, context, creation);
+}
+
+static void clean_entry(struct mlx4_entry *entry)
+{
+	mlx4_qp_clean_cqs(container_of(entry, struct mlx4_qp, entry));
+}
+
+struct mlx4_qp *mlx4_qp_alloc(void)
+{
+	struct mlx4_qp *qp = mlx4_alloc_queue(sizeof(*qp));
+
 	if (!qp)
 		return mlx4_fail(refuse(ENOMEM, "no memory for a QP"));
-	err = build_qp(qp, mlx4_context_of(context), attr);
+	qp->sq.post = mlx4_post_nothing;
+	qp->entry.clean = clean_entry;
+	return qp;
+}
+
+void mlx4_qp_free(struct mlx4_qp *qp, struct mlx4_context *context)
+{
+	mlx4_memory_free(&context->allocator, &qp->memory);
+	free(qp->sq.ring.wr_ids);
+	free(qp->rq.ring.wr_ids);
+	free(qp);
+}
+
+static int check_inline_receive(const struct creation *creation, const struct mlx4_limits *max)
+{
+	const struct ibv_qp_init_attr_ex *attr = &creation->attr;
+
+	if (!creation->inline_receive)
+		return 0;
+	if (creation->inline_receive > max->inline_receive)
+		return refuse(EINVAL, "inl_recv_sz is %u; this device allows %u",
+			      creation->inline_receive, max->inline_receive);
+	if (!has_rq(attr) || attr->qp_type == IBV_QPT_XRC_RECV || attr->rwq_ind_tbl)
+		return refuse(EINVAL, "inl_recv_sz is %u; the QP has no receive queue",
+			      creation->inline_receive);
+	return 0;
+}
+
+/* The caller's own capacities, @granted, change only on success. */
+static struct ibv_qp *create_qp(struct ibv_context *ibv_context, struct creation *creation,
+				struct ibv_qp_cap *granted)
+{
+	struct mlx4_context *context = mlx4_context_of(ibv_context);
+	int err = mlx4_check_qp_attr(&creation->attr);
+	struct mlx4_qp *qp;
+
+	if (!err)
+		err = check_inline_receive(creation, &context->max);
+	if (err)
+		return mlx4_fail(err);
+	qp = mlx4_qp_alloc();
+	if (!qp)
+		return NULL;
+	err = build_qp(qp, context, creation);
 	if (err) {
-		free(qp);
+		mlx4_qp_free(qp, context);
 		return mlx4_fail(err);
 	}
+	qp->entry.number = qp->verbs.qp.qp_num;
+	if (creation->attr.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
+		mlx4_init_qp_ex(qp);
 	granted->max_recv_wr = qp->rq.ring.max_post;
 	granted->max_recv_sge = qp->rq.ring.max_sge;
 	mlx4_report_send_caps(&qp->sq, granted);
 	return &qp->verbs.qp;
 }
 
-static struct ibv_qp_init_attr_ex extend(const struct ibv_qp_init_attr *attr, uint32_t comp_mask)
-{
-	struct ibv_qp_init_attr_ex copy = { .comp_mask = comp_mask };
-
-	/* Not the whole struct: comp_mask lies in the shorter one's padding. */
-	memcpy(&copy, attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
-	return copy;
-}
-
 struct ibv_qp *mlx4_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
-	struct ibv_qp_init_attr_ex copy = extend(attr, IBV_QP_INIT_ATTR_PD);
+	struct creation creation = { .attr = mlx4_widen_qp_attr(attr, IBV_QP_INIT_ATTR_PD) };
 
-	copy.pd = pd;
-	return create_qp(pd->context, &copy, &attr->cap);
+	creation.attr.pd = pd;
+	return create_qp(pd->context, &creation, &attr->cap);
 }
 
-/* A program built against older headers has a shorter struct: read only what it says is there. */
+_Thread_local uint32_t mlx4_inline_receive;
+
 struct ibv_qp *mlx4_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
 {
-	struct ibv_qp_init_attr_ex copy = extend((struct ibv_qp_init_attr *)attr, attr->comp_mask);
+	struct creation creation = { .attr = mlx4_copy_qp_attr(attr),
+				     .inline_receive = mlx4_inline_receive };
+	struct ibv_qp *qp = create_qp(context, &creation, &attr->cap);
 
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_PD)
-		copy.pd = attr->pd;
-	if (attr->comp_mask & IBV_QP_INIT_ATTR_CREATE_FLAGS)
-		copy.create_flags = attr->create_flags;
-	if (!copy.create_flags)
-		copy.comp_mask &= ~IBV_QP_INIT_ATTR_CREATE_FLAGS;
-	return create_qp(context, &copy, &attr->cap);
+	mlx4_inline_receive = creation.inline_receive;
+	return qp;
+}
+
+struct ibv_qp *mlx4_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr)
+{
+	struct mlx4_qp *qp = mlx4_qp_alloc();
+	struct ib_uverbs_create_qp_resp reply;
+	struct ibv_open_qp request;
+	int err;
+
+	if (!qp)
+		return NULL;
+	err = -ibv_cmd_open_qp(context, &qp->verbs, sizeof(qp->verbs), attr, &request,
+			       sizeof(request), &reply, sizeof(reply));
+	if (err) {
+		free(qp);
+		return mlx4_fail(err);
+	}
+	qp->entry.number = qp->verbs.qp.qp_num;
+	return &qp->verbs.qp;
 }
 
 /*
@@ -257,16 +323,13 @@ int mlx4_destroy_qp(struct ibv_qp *ibv_qp)
 	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
 	int error;
 
-	qp->leaving = true;
+	qp->entry.leaving = true;
 	error = ibv_cmd_destroy_qp(ibv_qp);
 	if (error) {
-		qp->leaving = false;
+		qp->entry.leaving = false;
 		return error;
 	}
-	pthread_mutex_lock(&context->qps.mutex);
-	leave_table(&context->qps, qp);
-	pthread_mutex_unlock(&context->qps.mutex);
-	free_rings(qp, context);
-	free(qp);
+	mlx4_table_leave(&context->qps, &qp->entry);
+	mlx4_qp_free(qp, context);
 	return 0;
 }

@@ -4,11 +4,10 @@
 
 void mlx4_qp_clean_cqs(struct mlx4_qp *qp)
 {
-	const struct ibv_qp *ibv_qp = &qp->verbs.qp;
-
-	mlx4_cq_clean(mlx4_cq_of(ibv_qp->recv_cq), qp);
-	if (ibv_qp->send_cq != ibv_qp->recv_cq)
-		mlx4_cq_clean(mlx4_cq_of(ibv_qp->send_cq), qp);
+	if (qp->recv_cq)
+		mlx4_cq_clean(qp->recv_cq, qp);
+	if (qp->send_cq != qp->recv_cq)
+		mlx4_cq_clean(qp->send_cq, qp);
 }
 
 static void rewind_ring(struct mlx4_ring *ring)
@@ -17,7 +16,7 @@ static void rewind_ring(struct mlx4_ring *ring)
 	__atomic_store_n(&ring->tail, 0, __ATOMIC_RELAXED);
 }
 
-static void reset_queues(struct mlx4_qp *qp)
+void mlx4_qp_reset(struct mlx4_qp *qp)
 {
 	mlx4_qp_clean_cqs(qp);
 
@@ -35,11 +34,14 @@ static void reset_queues(struct mlx4_qp *qp)
 
 static void set_link(struct mlx4_qp *qp, const struct mlx4_context *context, bool ethernet)
 {
-	bool checksums = qp->verbs.qp.qp_type == IBV_QPT_UD && context->ud_checksums && !ethernet;
+	enum ibv_qp_type type = qp->verbs.qp.qp_type;
+	bool checksums = ethernet ? type == IBV_QPT_RAW_PACKET && context->raw_checksums :
+				    type == IBV_QPT_UD && context->ud_checksums;
 
 	qp->sq.checksums = checksums;
 	qp->rq.checksums = checksums;
-	qp->rq.sl_shift = ethernet ? 5 : 4;
+	qp->sq.ethernet = ethernet;
+	qp->rq.sl_shift = ethernet ? MLX4_ETHERNET_SL_SHIFT : MLX4_INFINIBAND_SL_SHIFT;
 }
 
 static void open_sq(struct mlx4_sq *sq)
@@ -58,7 +60,8 @@ int mlx4_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 {
 	struct mlx4_context *context = mlx4_context_of(ibv_qp->context);
 	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
-	bool leaves_reset = !qp->sq.ring.max_post && moves_to(IBV_QPS_INIT, attr, mask);
+	bool leaves_reset =
+		qp->sq.ring.wqes && !qp->sq.ring.max_post && moves_to(IBV_QPS_INIT, attr, mask);
 	int traits = mask & IBV_QP_PORT ? mlx4_port_traits(context, attr->port_num) : 0;
 	struct ibv_modify_qp request;
 	int error;
@@ -76,7 +79,7 @@ int mlx4_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 	if (leaves_reset)
 		open_sq(&qp->sq);
 	if (moves_to(IBV_QPS_RESET, attr, mask))
-		reset_queues(qp);
+		mlx4_qp_reset(qp);
 	return 0;
 }
 

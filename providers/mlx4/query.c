@@ -2,6 +2,7 @@
 /* Asks about the device, its ports and its clock. */
 #include <stdio.h>
 
+#include "libibverbs/extensions.h"
 #include "providers/mlx4/mlx4.h"
 #include "util/dma.h"
 
@@ -24,6 +25,9 @@ static int query_device(struct ibv_context *context, const struct ibv_query_devi
 	firmware = reply.core.base.fw_ver;
 	snprintf(attr->orig_attr.fw_ver, sizeof(attr->orig_attr.fw_ver), "%u.%u.%03u",
 		 (uint16_t)(firmware >> 32), (uint16_t)(firmware >> 16), (uint16_t)firmware);
+	/* In the extended dialect the driver counts the WQE that an SRQ keeps spare. */
+	if (verbena_is_extended(context) && attr->orig_attr.max_srq_wr > 0)
+		attr->orig_attr.max_srq_wr--;
 	*answer = reply.driver;
 	return 0;
 }
@@ -69,8 +73,10 @@ int mlx4_read_limits(struct mlx4_context *context, int64_t *clock_offset)
 		.srq_wr = at_most(attr.orig_attr.max_srq_wr, MLX4_MAX_RING - 1),
 		.srq_sge = at_most(attr.orig_attr.max_srq_sge, most_sge),
 		.ports = attr.orig_attr.phys_port_cnt,
+		.inline_receive = at_most(answer.max_inl_recv_sz, MLX4_MAX_STRIDE),
 	};
 	context->ud_checksums = attr.orig_attr.device_cap_flags & IBV_DEVICE_UD_IP_CSUM;
+	context->raw_checksums = attr.orig_attr.device_cap_flags & IBV_DEVICE_RAW_IP_CSUM;
 	*clock_offset = -1;
 	if (answer.comp_mask & MLX4_IB_QUERY_DEV_RESP_MASK_CORE_CLOCK_OFFSET)
 		*clock_offset = (int64_t)(answer.hca_core_clock_offset % context->page_size);

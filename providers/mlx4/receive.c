@@ -41,13 +41,15 @@ static COLD int explain_rq_refusal(const struct mlx4_qp *qp, const struct ibv_re
 
 	if (qp->rq.srq)
 		return refuse(ENOMEM, "QP %#x has no receive queue of its own; post to its SRQ",
-			      qp->verbs.qp.qp_num);
+			      qp->entry.number);
+	if (!ring->wqes)
+		return refuse(ENOMEM, "QP %#x has no receive queue", qp->entry.number);
 	if (too_many_sges(ring, wr->num_sge))
 		return explain_sges(ring, wr->num_sge, "the QP's max_recv_sge");
 	return refuse(
 		ENOMEM,
 		"the receive queue of QP %#x is full: max_recv_wr is %u, and a request keeps its place until its completion is polled",
-		qp->verbs.qp.qp_num, ring->max_post);
+		qp->entry.number, ring->max_post);
 }
 
 static ALWAYS_INLINE bool rq_take(struct mlx4_ring *ring, const struct ibv_recv_wr *wr, int num_sge)
@@ -85,9 +87,9 @@ static __attribute__((noinline)) int rq_post_list(struct mlx4_qp *qp, struct ibv
 	return -explain_rq_refusal(qp, wr);
 }
 
-int mlx4_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static ALWAYS_INLINE int rq_post(struct mlx4_qp *qp, struct ibv_recv_wr *wr,
+				 struct ibv_recv_wr **bad_wr)
 {
-	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
 	struct mlx4_ring *ring = &qp->rq.ring;
 
 	if (is_lone(wr) && mlx4_trylock(&ring->lock)) {
@@ -99,6 +101,16 @@ int mlx4_post_recv(struct ibv_qp *ibv_qp, struct ibv_recv_wr *wr, struct ibv_rec
 		mlx4_unlock(&ring->lock);
 	}
 	return rq_post_list(qp, wr, bad_wr);
+}
+
+int mlx4_post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	return rq_post(mlx4_qp_of(qp), wr, bad_wr);
+}
+
+int mlx4_post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	return rq_post(container_of(wq, struct mlx4_qp, wq), wr, bad_wr);
 }
 
 static COLD int explain_srq_refusal(const struct mlx4_ring *ring, const struct ibv_recv_wr *wr)

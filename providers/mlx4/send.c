@@ -5,11 +5,13 @@
  * One set of inline functions is compiled for each transport and for each shape of request, both of
  * which are constants wherever they are used.
  */
-#include "providers/mlx4/wqe.h"
+#include "providers/mlx4/post.h"
 
 enum transport {
 	CONNECTED,
+	XRC, /* connected, with an SRQ number in each request */
 	DATAGRAM,
+	RAW,
 };
 
 enum shape {
@@ -21,10 +23,10 @@ enum shape {
 
 /* What follows the control segment on a connected QP. */
 enum layout {
-	LAYOUT_NONE, /* the card has no such operation */
 	LAYOUT_SEND,
 	LAYOUT_RDMA,
 	LAYOUT_ATOMIC,
+	LAYOUT_LOCAL, /* one segment for the card itself, and no data */
 };
 
 struct operation {
@@ -45,124 +47,91 @@ static const struct operation operations[] = {
 	[IBV_WR_RDMA_READ] = { PLAIN(RDMA_READ, LAYOUT_RDMA) },
 	[IBV_WR_ATOMIC_CMP_AND_SWP] = { PLAIN(ATOMIC_CS, LAYOUT_ATOMIC) },
 	[IBV_WR_ATOMIC_FETCH_AND_ADD] = { PLAIN(ATOMIC_FA, LAYOUT_ATOMIC) },
+	[IBV_WR_LOCAL_INV] = { PLAIN(LOCAL_INVAL, LAYOUT_LOCAL) },
+	[IBV_WR_BIND_MW] = { PLAIN(BIND_MW, LAYOUT_LOCAL) },
+	[IBV_WR_SEND_WITH_INV] = { PLAIN(SEND_INVAL, LAYOUT_SEND) },
 };
 
-/* By the send_flags that it covers. */
-static const __be32 control_flags[] = {
-	[IBV_SEND_SIGNALED] = CONSTANT_BE32(MLX4_WQE_CTRL_CQ_UPDATE),
-	[IBV_SEND_SOLICITED] = CONSTANT_BE32(MLX4_WQE_CTRL_SOLICIT),
-	[IBV_SEND_SIGNALED | IBV_SEND_SOLICITED] =
-		CONSTANT_BE32(MLX4_WQE_CTRL_CQ_UPDATE | MLX4_WQE_CTRL_SOLICIT),
-};
+static ALWAYS_INLINE bool is_connected(enum transport transport)
+{
+	return transport == CONNECTED || transport == XRC;
+}
 
 static ALWAYS_INLINE bool is_atomic(const struct ibv_send_wr *wr, enum transport transport,
 				    enum shape shape)
 {
-	return shape != SHORT_INLINE && transport == CONNECTED &&
+	return shape != SHORT_INLINE && is_connected(transport) &&
 	       operations[wr->opcode].layout == LAYOUT_ATOMIC;
 }
 
-static bool any_signalled(const struct mlx4_ring *ring)
+static ALWAYS_INLINE bool is_local(const struct ibv_send_wr *wr, enum transport transport,
+				   enum shape shape)
 {
-	for (uint16_t index = mlx4_ring_tail(ring); index != ring->head; index++) {
-		const struct mlx4_wqe_ctrl_seg *wqe = mlx4_wqe_at(ring, index);
-
-		if (wqe->srcrb_flags & htobe32(MLX4_WQE_CTRL_CQ_UPDATE))
-			return true;
-	}
-	return false;
+	return shape == ANY_SHAPE && is_connected(transport) &&
+	       operations[wr->opcode].layout == LAYOUT_LOCAL;
 }
 
-static COLD void explain_full(const struct mlx4_qp *qp)
-{
-	const struct mlx4_ring *ring = &qp->sq.ring;
-
-	verbena_set_why("the send queue of QP %#x is full: max_send_wr is %u, and %s",
-			qp->verbs.qp.qp_num, ring->max_post,
-			any_signalled(ring) ?
-				"a request keeps its place until a completion for it is polled" :
-				"no request in it was signalled, so no completion will free it");
-}
-
-static ALWAYS_INLINE int check_room(const struct mlx4_qp *qp)
-{
-	if (likely(!mlx4_ring_full(&qp->sq.ring, qp->sq.ring.head)))
-		return 0;
-	/* Leaving RESET prepares the ring, which would silently drop the request. */
-	if (!qp->sq.ring.max_post)
-		return refuse(EINVAL, "QP %#x is in RESET; it takes sends from INIT on",
-			      qp->verbs.qp.qp_num);
-	explain_full(qp);
-	return -ENOMEM;
-}
-
-/* @taken is the number of bytes by which the request's segments exceed those that sized the ring.
- */
-static ALWAYS_INLINE int check_inline(const struct mlx4_sq *sq, const struct ibv_send_wr *wr,
-				      uint32_t taken)
+static ALWAYS_INLINE uint64_t total_length(const struct ibv_send_wr *wr)
 {
 	uint64_t length = 0;
 
 	for (int i = 0; i < wr->num_sge; i++)
 		length += wr->sg_list[i].length;
-	if (unlikely(length + taken > sq->max_inline))
-		return refuse(ENOMEM,
-			      "the inline data is %lu bytes; the QP's max_inline_data is %u%s",
-			      length, sq->max_inline, taken ? ", less 16 for an atomic" : "");
-	return 0;
-}
-
-static ALWAYS_INLINE int check_pointers(const struct ibv_send_wr *wr)
-{
-	/* The card would read the top bit as the mark of inline data. */
-	for (int i = 0; i < wr->num_sge; i++)
-		if (unlikely(wr->sg_list[i].length & MLX4_INLINE_SEG))
-			return refuse(EINVAL, "sg_list[%d].length is %u; an SGE holds at most %u",
-				      i, wr->sg_list[i].length, MLX4_INLINE_SEG - 1);
-	return 0;
+	return length;
 }
 
 static ALWAYS_INLINE int check_data(const struct mlx4_sq *sq, const struct ibv_send_wr *wr,
 				    bool atomic)
 {
 	bool is_inline = wr->send_flags & IBV_SEND_INLINE;
-	bool one_fewer = atomic && !is_inline;
+	int err = mlx4_check_sge_count(sq, wr->num_sge, atomic && !is_inline);
 
-	if (unlikely((unsigned int)wr->num_sge > (unsigned int)sq->ring.max_sge - one_fewer))
-		return refuse(wr->num_sge < 0 ? EINVAL : ENOMEM,
-			      "num_sge is %d; the QP's max_send_sge is %u%s", wr->num_sge,
-			      sq->ring.max_sge, one_fewer ? ", less one for an atomic" : "");
+	if (err)
+		return err;
 	if (is_inline)
-		return check_inline(sq, wr, atomic ? sizeof(struct mlx4_wqe_atomic_seg) : 0);
-	return check_pointers(wr);
+		return mlx4_check_inline(sq, total_length(wr), atomic);
+	return mlx4_check_pointers(wr->sg_list, wr->num_sge);
 }
 
-static ALWAYS_INLINE int check_datagram(const struct mlx4_qp *qp, const struct ibv_send_wr *wr)
+static ALWAYS_INLINE int check_packet(const struct mlx4_qp *qp, const struct ibv_send_wr *wr,
+				      enum transport transport)
 {
-	if (unlikely(!wr->wr.ud.ah))
+	if (transport == DATAGRAM && unlikely(!wr->wr.ud.ah))
 		return refuse(EINVAL, "wr.ud.ah is NULL; a datagram needs an address handle");
-	if (unlikely(wr->send_flags & IBV_SEND_IP_CSUM) && !qp->sq.checksums)
-		return refuse(EINVAL, "send_flags has IBV_SEND_IP_CSUM, which QP %#x's port lacks",
-			      qp->verbs.qp.qp_num);
-	return 0;
+	if (transport == RAW && qp->sq.ethernet && mlx4_check_frame(total_length(wr)))
+		return -EINVAL;
+	return mlx4_check_checksums(qp, wr->send_flags);
 }
 
 /* Comes before the first store, so that a refused request leaves no trace. */
 static ALWAYS_INLINE int check_request(const struct mlx4_qp *qp, const struct ibv_send_wr *wr,
 				       enum transport transport)
 {
-	int err = check_room(qp);
+	int err = mlx4_check_room(qp);
 
 	if (err)
 		return err;
-	if (unlikely(wr->opcode >= ARRAY_SIZE(operations) ||
-		     operations[wr->opcode].layout == LAYOUT_NONE))
+	if (unlikely(wr->opcode >= ARRAY_SIZE(operations)))
 		return refuse(EINVAL, "opcode is %d; the mlx4 provider has 0 to %zu", wr->opcode,
 			      ARRAY_SIZE(operations) - 1);
+	if (unlikely(is_local(wr, transport, ANY_SHAPE)))
+		return wr->opcode == IBV_WR_BIND_MW ?
+			       mlx4_check_bind(wr->bind_mw.mw, &wr->bind_mw.bind_info) :
+			       0;
 	err = check_data(&qp->sq, wr, is_atomic(wr, transport, ANY_SHAPE));
-	if (err || transport != DATAGRAM)
+	if (err || is_connected(transport))
 		return err;
-	return check_datagram(qp, wr);
+	return check_packet(qp, wr, transport);
+}
+
+static __attribute__((noinline)) char *write_local(struct mlx4_wqe_ctrl_seg *wqe,
+						   const struct ibv_send_wr *wr)
+{
+	wqe->srcrb_flags |= htobe32(MLX4_WQE_CTRL_STRONG_ORDER);
+	if (wr->opcode == IBV_WR_LOCAL_INV)
+		return mlx4_write_invalidate((char *)(wqe + 1), wr->invalidate_rkey);
+	return mlx4_write_bind((char *)(wqe + 1), wr->bind_mw.mw, wr->bind_mw.rkey,
+			       &wr->bind_mw.bind_info);
 }
 
 static ALWAYS_INLINE char *write_atomic(char *at, const struct ibv_send_wr *wr)
@@ -179,6 +148,8 @@ static ALWAYS_INLINE char *write_destination(char *at, const struct ibv_send_wr 
 	if (transport == DATAGRAM)
 		return mlx4_write_datagram(at, wr->wr.ud.ah, wr->wr.ud.remote_qpn,
 					   wr->wr.ud.remote_qkey);
+	if (transport == RAW)
+		return at;
 	if (operations[wr->opcode].layout == LAYOUT_RDMA)
 		return mlx4_write_remote_address(at, wr->wr.rdma.remote_addr, wr->wr.rdma.rkey);
 	return is_atomic(wr, transport, shape) ? write_atomic(at, wr) : at;
@@ -198,14 +169,25 @@ static ALWAYS_INLINE char *write_data(char *at, const struct ibv_send_wr *wr, en
 }
 
 static ALWAYS_INLINE void write_control(const struct mlx4_sq *sq, struct mlx4_wqe_ctrl_seg *wqe,
-					const struct ibv_send_wr *wr, enum transport transport)
+					const struct ibv_send_wr *wr, enum transport transport,
+					enum shape shape)
 {
-	__be32 flags = control_flags[wr->send_flags & (IBV_SEND_SIGNALED | IBV_SEND_SOLICITED)];
+	__be32 flags = mlx4_control_flags(sq, wr->send_flags);
 
-	if (transport == DATAGRAM && unlikely(wr->send_flags & IBV_SEND_IP_CSUM))
-		flags |= htobe32(MLX4_WQE_CTRL_IP_HDR_CSUM | MLX4_WQE_CTRL_TCP_UDP_CSUM);
-	wqe->srcrb_flags = flags | sq->forced_flags;
+	if (!is_connected(transport) && unlikely(wr->send_flags & IBV_SEND_IP_CSUM))
+		flags |= MLX4_CHECKSUM_FLAGS;
+	if (transport == XRC)
+		flags |= htobe32(wr->qp_type.xrc.remote_srqn << MLX4_WQE_CTRL_SRQN_SHIFT);
+	wqe->srcrb_flags = flags;
 	wqe->imm = wr->imm_data & operations[wr->opcode].imm_mask;
+	if (shape == ANY_SHAPE && is_connected(transport) && wr->opcode == IBV_WR_SEND_WITH_INV)
+		wqe->imm = htobe32(wr->invalidate_rkey);
+	if (transport != RAW || !sq->ethernet)
+		return;
+	if (shape == ANY_SHAPE)
+		mlx4_write_frame_start(wqe, mlx4_gather_frame(wr->sg_list, wr->num_sge).start);
+	else
+		mlx4_write_frame_start(wqe, u64_to_ptr(wr->sg_list->addr));
 }
 
 /* Whether the WQE is all that the card must read from this host to start the operation. */
@@ -216,27 +198,11 @@ static ALWAYS_INLINE bool is_self_contained(const struct ibv_send_wr *wr, bool h
 		return true;
 	if (shape == ANY_SHAPE && has_data && wr->send_flags & IBV_SEND_INLINE)
 		return true;
-	if (transport == DATAGRAM)
+	if (!is_connected(transport))
 		return false;
 	if (wr->opcode == IBV_WR_RDMA_READ)
 		return true;
 	return shape == ANY_SHAPE && !wr->num_sge && operations[wr->opcode].layout == LAYOUT_RDMA;
-}
-
-/* Returns false if the WQE needs the doorbell after all. That is quicker than waiting for a turn.
- */
-static ALWAYS_INLINE bool post_by_blueflame(struct mlx4_qp *qp, struct mlx4_wqe_ctrl_seg *wqe,
-					    uint32_t index, __be32 opcode, size_t size)
-{
-	struct mlx4_blueflame *blueflame = &mlx4_context_of(qp->verbs.qp.context)->blueflame;
-
-	if (size > blueflame->half_size || !mlx4_trylock(&blueflame->lock))
-		return false;
-	wqe->bf_qpn = qp->sq.doorbell_qpn | htobe32(wqe->fence_size);
-	mlx4_hand_over(&qp->sq, wqe, index, opcode | htobe32(index << 8));
-	mlx4_push_blueflame(blueflame, wqe, size);
-	mlx4_unlock(&blueflame->lock);
-	return true;
 }
 
 /* Posts a request that has passed its checks. One that is @alone also tells the card. */
@@ -252,15 +218,18 @@ static ALWAYS_INLINE void post_request(struct mlx4_qp *qp, const struct ibv_send
 
 	sq->ring.wr_ids[index & sq->ring.mask] = wr->wr_id;
 	sq->ring.head = index + 1;
-	write_control(sq, wqe, wr, transport);
-	data = write_destination((char *)(wqe + 1), wr, transport, shape);
-	end = write_data(data, wr, shape);
+	write_control(sq, wqe, wr, transport, shape);
+	if (unlikely(is_local(wr, transport, shape))) {
+		data = end = write_local(wqe, wr);
+	} else {
+		data = write_destination((char *)(wqe + 1), wr, transport, shape);
+		end = write_data(data, wr, shape);
+	}
 	size = end - (char *)wqe;
-	wqe->fence_size =
-		size / MLX4_SEGMENT | (wr->send_flags & IBV_SEND_FENCE ? MLX4_WQE_CTRL_FENCE : 0);
+	wqe->fence_size = mlx4_fence_size(wr->send_flags, size);
 
 	if (!alone || !is_self_contained(wr, end != data, transport, shape) ||
-	    !post_by_blueflame(qp, wqe, index, opcode, size)) {
+	    !mlx4_post_by_blueflame(qp, wqe, index, opcode, size)) {
 		mlx4_hand_over(sq, wqe, index, opcode);
 		if (alone)
 			mlx4_ring_doorbell(sq);
@@ -271,7 +240,7 @@ static ALWAYS_INLINE void post_request(struct mlx4_qp *qp, const struct ibv_send
 
 /*
  * A request of a special shape needs no check but for room in the ring. It fits the WQEs of every
- * connected QP, and those of a datagram QP that takes an SGE at all.
+ * connected or raw packet QP, and those of a datagram QP that takes an SGE at all.
  */
 static ALWAYS_INLINE enum shape shape_of(const struct mlx4_sq *sq, const struct ibv_send_wr *wr,
 					 enum transport transport)
@@ -284,6 +253,9 @@ static ALWAYS_INLINE enum shape shape_of(const struct mlx4_sq *sq, const struct 
 	    unlikely(!sq->ring.max_sge || !wr->wr.ud.ah || wr->send_flags & IBV_SEND_IP_CSUM))
 		return ANY_SHAPE;
 	length = wr->sg_list->length;
+	if (transport == RAW && unlikely(length < MLX4_MAC_LENGTH ||
+					 (wr->send_flags & IBV_SEND_IP_CSUM && !sq->checksums)))
+		return ANY_SHAPE;
 	if (!(wr->send_flags & IBV_SEND_INLINE))
 		return likely((int32_t)length > 0) ? ONE_POINTER : ANY_SHAPE;
 	if (likely(length - 1 < MLX4_SHORT_INLINE && !is_atomic(wr, transport, ANY_SHAPE)))
@@ -345,21 +317,13 @@ static ALWAYS_INLINE int post_list(struct mlx4_qp *qp, struct ibv_send_wr *first
 	return -err;
 }
 
-static __attribute__((noinline)) int post_connected_list(struct mlx4_qp *qp, struct ibv_send_wr *wr,
-							 struct ibv_send_wr **bad_wr, bool locked)
-{
-	return post_list(qp, wr, bad_wr, locked, CONNECTED);
-}
-
-static __attribute__((noinline)) int post_datagram_list(struct mlx4_qp *qp, struct ibv_send_wr *wr,
-							struct ibv_send_wr **bad_wr, bool locked)
-{
-	return post_list(qp, wr, bad_wr, locked, DATAGRAM);
-}
+typedef int post_list_fn(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr,
+			 bool locked);
 
 /* Its only call is its last act, so a lone request of a special shape needs no stack frame. */
 static ALWAYS_INLINE int post(struct mlx4_qp *qp, struct ibv_send_wr *wr,
-			      struct ibv_send_wr **bad_wr, enum transport transport)
+			      struct ibv_send_wr **bad_wr, enum transport transport,
+			      post_list_fn *otherwise)
 {
 	bool locked = mlx4_trylock(&qp->sq.ring.lock);
 
@@ -367,19 +331,38 @@ static ALWAYS_INLINE int post(struct mlx4_qp *qp, struct ibv_send_wr *wr,
 		mlx4_unlock(&qp->sq.ring.lock);
 		return 0;
 	}
-	if (transport == DATAGRAM)
-		return post_datagram_list(qp, wr, bad_wr, locked);
-	return post_connected_list(qp, wr, bad_wr, locked);
+	return otherwise(qp, wr, bad_wr, locked);
 }
 
-int mlx4_post_connected(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
-{
-	return post(qp, wr, bad_wr, CONNECTED);
-}
+#define DEFINE_POST(name, transport)                                                               \
+	static __attribute__((noinline)) int name##_list(struct mlx4_qp *qp,                       \
+							 struct ibv_send_wr *wr,                   \
+							 struct ibv_send_wr **bad_wr, bool locked) \
+	{                                                                                          \
+		return post_list(qp, wr, bad_wr, locked, transport);                               \
+	}                                                                                          \
+	static int name(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)   \
+	{                                                                                          \
+		return post(qp, wr, bad_wr, transport, name##_list);                               \
+	}
 
-int mlx4_post_datagram(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+DEFINE_POST(post_connected, CONNECTED)
+DEFINE_POST(post_xrc, XRC)
+DEFINE_POST(post_datagram, DATAGRAM)
+DEFINE_POST(post_raw, RAW)
+
+mlx4_post_send_fn *mlx4_post_function(enum ibv_qp_type type)
 {
-	return post(qp, wr, bad_wr, DATAGRAM);
+	switch (type) {
+	case IBV_QPT_XRC_SEND:
+		return post_xrc;
+	case IBV_QPT_UD:
+		return post_datagram;
+	case IBV_QPT_RAW_PACKET:
+		return post_raw;
+	default:
+		return post_connected;
+	}
 }
 
 int mlx4_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
@@ -387,16 +370,4 @@ int mlx4_post_send(struct ibv_qp *ibv_qp, struct ibv_send_wr *wr, struct ibv_sen
 	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
 
 	return qp->sq.post(qp, wr, bad_wr);
-}
-
-/* Makes every slot look like a finished WQE of the lap before the first. */
-void mlx4_sq_prepare(struct mlx4_sq *sq)
-{
-	for (uint32_t slot = 0; slot <= sq->ring.mask; slot++) {
-		struct mlx4_wqe_ctrl_seg *wqe = mlx4_wqe_at(&sq->ring, slot);
-
-		wqe->fence_size = min(sq->ring.stride, MLX4_MAX_WQE) / MLX4_SEGMENT;
-		mlx4_stamp(wqe);
-		dma_publish32(&wqe->owner_opcode, htobe32(MLX4_WQE_OWNER));
-	}
 }

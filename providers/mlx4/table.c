@@ -25,34 +25,62 @@ int mlx4_table_init(struct mlx4_table *table, uint32_t size)
 
 void mlx4_table_destroy(struct mlx4_table *table)
 {
+	if (!table->leaves)
+		return;
 	for (uint32_t i = 0; i <= table->mask / MLX4_TABLE_LEAF; i++)
 		free(table->leaves[i]);
 	free(table->leaves);
 	pthread_mutex_destroy(&table->mutex);
 }
 
-int mlx4_table_insert(struct mlx4_table *table, uint32_t number, void *object)
+static int insert(struct mlx4_table *table, struct mlx4_entry *entry)
 {
-	uint32_t slot = number & table->mask;
-	void **leaf = table->leaves[slot / MLX4_TABLE_LEAF];
+	uint32_t slot = entry->number & table->mask;
+	struct mlx4_entry **leaf = table->leaves[slot / MLX4_TABLE_LEAF];
 
-	if (mlx4_table_find(table, number))
+	if (mlx4_table_holder(table, entry->number))
 		return refuse(EEXIST, "the driver issued number %#x, which is in use modulo %#x",
-			      number, table->mask + 1);
+			      entry->number, table->mask + 1);
 	if (!leaf) {
-		leaf = calloc(MLX4_TABLE_LEAF, sizeof(*leaf));
+		leaf = calloc(MLX4_TABLE_LEAF, sizeof(void *));
 		if (!leaf)
-			return refuse(ENOMEM, "no memory to enter queue %#x in its table", number);
+			return refuse(ENOMEM, "no memory to enter queue %#x in its table",
+				      entry->number);
 		__atomic_store_n(&table->leaves[slot / MLX4_TABLE_LEAF], leaf, __ATOMIC_RELEASE);
 	}
-	__atomic_store_n(&leaf[slot % MLX4_TABLE_LEAF], object, __ATOMIC_RELEASE);
+	__atomic_store_n(&leaf[slot % MLX4_TABLE_LEAF], entry, __ATOMIC_RELEASE);
 	return 0;
 }
 
-void mlx4_table_remove(struct mlx4_table *table, uint32_t number)
+static void evict(struct mlx4_table *table, struct mlx4_entry *entry)
 {
-	uint32_t slot = number & table->mask;
-	void **leaf = table->leaves[slot / MLX4_TABLE_LEAF];
+	uint32_t slot = entry->number & table->mask;
+	struct mlx4_entry **leaf = table->leaves[slot / MLX4_TABLE_LEAF];
 
+	/* Once its CQEs are gone, no poller has a reason to look the queue up. */
+	entry->clean(entry);
 	__atomic_store_n(&leaf[slot % MLX4_TABLE_LEAF], NULL, __ATOMIC_RELAXED);
+}
+
+/* The driver reissues a number at once, while its last holder may still be in a destroy call. */
+int mlx4_table_enter(struct mlx4_table *table, struct mlx4_entry *entry)
+{
+	struct mlx4_entry *holder;
+	int err;
+
+	pthread_mutex_lock(&table->mutex);
+	holder = mlx4_table_holder(table, entry->number);
+	if (holder && holder->leaving)
+		evict(table, holder);
+	err = insert(table, entry);
+	pthread_mutex_unlock(&table->mutex);
+	return err;
+}
+
+void mlx4_table_leave(struct mlx4_table *table, struct mlx4_entry *entry)
+{
+	pthread_mutex_lock(&table->mutex);
+	if (mlx4_table_holder(table, entry->number) == entry)
+		evict(table, entry);
+	pthread_mutex_unlock(&table->mutex);
 }

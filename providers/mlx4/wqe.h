@@ -43,6 +43,65 @@ static ALWAYS_INLINE char *mlx4_write_datagram(char *at, struct ibv_ah *ah, uint
 	return at + sizeof(*segment);
 }
 
+static inline char *mlx4_write_bind(char *at, const struct ibv_mw *mw, uint32_t rkey,
+				    const struct ibv_mw_bind_info *info)
+{
+	const unsigned int access = info->mw_access_flags;
+
+	*(struct mlx4_wqe_bind_seg *)at = (struct mlx4_wqe_bind_seg){
+		.flags1 =
+			htobe32((access & IBV_ACCESS_REMOTE_READ ? MLX4_WQE_MW_REMOTE_READ : 0) |
+				(access & IBV_ACCESS_REMOTE_WRITE ? MLX4_WQE_MW_REMOTE_WRITE : 0) |
+				(access & IBV_ACCESS_REMOTE_ATOMIC ? MLX4_WQE_MW_ATOMIC : 0)),
+		.flags2 = htobe32((mw->type == IBV_MW_TYPE_2 ? MLX4_WQE_BIND_TYPE_2 : 0) |
+				  (access & IBV_ACCESS_ZERO_BASED ? MLX4_WQE_BIND_ZERO_BASED : 0)),
+		.new_rkey = htobe32(rkey),
+		.lkey = htobe32(info->mr ? info->mr->lkey : 0),
+		.addr = htobe64(info->addr),
+		.length = htobe64(info->length),
+	};
+	return at + sizeof(struct mlx4_wqe_bind_seg);
+}
+
+static inline char *mlx4_write_invalidate(char *at, uint32_t key)
+{
+	struct mlx4_wqe_local_inval_seg *segment = (struct mlx4_wqe_local_inval_seg *)at;
+
+	*segment = (struct mlx4_wqe_local_inval_seg){ .mem_key = htobe32(key) };
+	return at + sizeof(*segment);
+}
+
+/* The destination of an Ethernet frame, which may be spread over several pieces. */
+struct mlx4_frame {
+	uint8_t start[MLX4_MAC_LENGTH];
+	size_t length; /* of what is in `start` */
+};
+
+static inline void mlx4_frame_append(struct mlx4_frame *frame, const void *bytes, size_t length)
+{
+	size_t part = min(length, sizeof(frame->start) - frame->length);
+
+	if (part)
+		memcpy(frame->start + frame->length, bytes, part);
+	frame->length += part;
+}
+
+static inline struct mlx4_frame mlx4_gather_frame(const struct ibv_sge *sge, size_t count)
+{
+	struct mlx4_frame frame = { 0 };
+
+	for (size_t i = 0; i < count; i++)
+		mlx4_frame_append(&frame, u64_to_ptr(sge[i].addr), sge[i].length);
+	return frame;
+}
+
+/* The card steers a frame that stays in this host by the copy in the control segment. */
+static ALWAYS_INLINE void mlx4_write_frame_start(struct mlx4_wqe_ctrl_seg *wqe, const uint8_t *mac)
+{
+	memcpy(&wqe->srcrb_flags16[0], mac, sizeof(wqe->srcrb_flags16[0]));
+	memcpy(&wqe->imm, mac + sizeof(wqe->srcrb_flags16[0]), sizeof(wqe->imm));
+}
+
 /* Writes the word that may replace a stamp. */
 static ALWAYS_INLINE void mlx4_finish_segment(__be32 *first_word, uint32_t value)
 {
@@ -107,42 +166,75 @@ static ALWAYS_INLINE char *mlx4_finish_inline(char *at, size_t length)
 
 static ALWAYS_INLINE char *mlx4_write_short_inline(char *at, uint64_t address, size_t length)
 {
-	mlx4_copy_short(((struct mlx4_wqe_inline_seg *)at)->data, u64_to_ptr(address), length);
+	mlx4_copy_short((uint8_t *)at + sizeof(struct mlx4_wqe_inline_seg), u64_to_ptr(address),
+			length);
 	return mlx4_finish_inline(at, length);
 }
 
 /* No inline segment crosses the end of a block: another starts there. */
-static inline char *mlx4_write_inline(char *at, const struct ibv_sge *sge, size_t count)
+struct mlx4_inline_writer {
+	char *at; /* the open segment */
+	size_t room;
+	size_t filled;
+};
+
+static ALWAYS_INLINE struct mlx4_inline_writer mlx4_inline_start(char *at)
+{
+	return (struct mlx4_inline_writer){
+		.at = at,
+		.room = MLX4_BLOCK - ptr_to_u64(at) % MLX4_BLOCK -
+			sizeof(struct mlx4_wqe_inline_seg),
+	};
+}
+
+static ALWAYS_INLINE void mlx4_inline_append(struct mlx4_inline_writer *writer, const char *from,
+					     size_t left)
 {
 	const size_t header = sizeof(struct mlx4_wqe_inline_seg);
-	size_t room = MLX4_BLOCK - ptr_to_u64(at) % MLX4_BLOCK - header;
-	size_t filled = 0;
 
-	for (; count; count--, sge++) {
-		const char *from = u64_to_ptr(sge->addr);
-		size_t left = sge->length;
+	while (left) {
+		size_t part = min(left, writer->room - writer->filled);
 
-		while (left) {
-			size_t part = min(left, room - filled);
-
-			memcpy(at + header + filled, from, part);
-			from += part;
-			left -= part;
-			filled += part;
-			if (filled == room) {
-				at = mlx4_finish_inline(at, filled);
-				room = MLX4_BLOCK - header;
-				filled = 0;
-			}
+		memcpy(writer->at + header + writer->filled, from, part);
+		from += part;
+		left -= part;
+		writer->filled += part;
+		if (writer->filled == writer->room) {
+			writer->at = mlx4_finish_inline(writer->at, writer->filled);
+			writer->room = MLX4_BLOCK - header;
+			writer->filled = 0;
 		}
 	}
-	return filled ? mlx4_finish_inline(at, filled) : at;
+}
+
+static ALWAYS_INLINE char *mlx4_inline_end(const struct mlx4_inline_writer *writer)
+{
+	return writer->filled ? mlx4_finish_inline(writer->at, writer->filled) : writer->at;
+}
+
+static inline char *mlx4_write_inline(char *at, const struct ibv_sge *sge, size_t count)
+{
+	struct mlx4_inline_writer writer = mlx4_inline_start(at);
+
+	for (; count; count--, sge++)
+		mlx4_inline_append(&writer, u64_to_ptr(sge->addr), sge->length);
+	return mlx4_inline_end(&writer);
+}
+
+static ALWAYS_INLINE size_t mlx4_wqe_size(const struct mlx4_wqe_ctrl_seg *wqe)
+{
+	return (size_t)(wqe->fence_size & MLX4_WQE_CTRL_SIZE_MASK) * MLX4_SEGMENT;
+}
+
+static ALWAYS_INLINE uint8_t mlx4_wqe_opcode(const struct mlx4_wqe_ctrl_seg *wqe)
+{
+	return ((const uint8_t *)&wqe->owner_opcode)[sizeof(wqe->owner_opcode) - 1];
 }
 
 /* Marks the later blocks that a finished WQE used as not yet written. */
 static ALWAYS_INLINE void mlx4_stamp(struct mlx4_wqe_ctrl_seg *wqe)
 {
-	size_t size = (size_t)(wqe->fence_size & MLX4_WQE_CTRL_SIZE_MASK) * MLX4_SEGMENT;
+	size_t size = mlx4_wqe_size(wqe);
 
 	for (size_t offset = MLX4_BLOCK; offset < size; offset += MLX4_BLOCK)
 		*(uint32_t *)((char *)wqe + offset) = MLX4_STAMP;

@@ -68,6 +68,11 @@ void verbena_set_ops(struct verbs_context *vctx, const struct verbena_context_op
 {
 }
 
+bool verbena_is_extended(struct ibv_context *context)
+{
+	return false;
+}
+
 void verbs_uninit_context(struct verbs_context *context)
 {
 	close(context->context.cmd_fd);
@@ -222,6 +227,15 @@ int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *srq, struct ibv_srq_in
 	memcpy(&mock.srq, DRIVER_DATA(cmd), sizeof(mock.srq));
 	attr->attr.max_wr = pow2_up(attr->attr.max_wr + 1) - 1;
 	srq->context = pd->context;
+	return command(1);
+}
+
+int ibv_cmd_create_srq_ex(struct ibv_context *context, struct verbs_srq *srq,
+			  struct ibv_srq_init_attr_ex *attr_ex, struct ibv_create_xsrq *cmd,
+			  size_t cmd_size, struct ib_uverbs_create_srq_resp *resp, size_t resp_size)
+{
+	memcpy(&mock.srq, DRIVER_DATA(cmd), sizeof(mock.srq));
+	srq->srq.context = context;
 	return command(1);
 }
 

@@ -211,8 +211,8 @@ static void incomplete_or_unknown_qp_attributes_are_refused(void **state)
 	struct ibv_qp_init_attr_ex attr = extended_attributes(0);
 
 	assert_refused(provider.create_qp_ex(card.context, &attr), EINVAL, "no PD");
-	attr = extended_attributes(IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_RX_HASH);
-	assert_refused(provider.create_qp_ex(card.context, &attr), EOPNOTSUPP, "comp_mask is 0x21");
+	attr = extended_attributes(IBV_QP_INIT_ATTR_PD | 1 << 7);
+	assert_refused(provider.create_qp_ex(card.context, &attr), EOPNOTSUPP, "comp_mask is 0x81");
 	attr = extended_attributes(IBV_QP_INIT_ATTR_PD);
 	attr.recv_cq = NULL;
 	assert_refused(provider.create_qp_ex(card.context, &attr), EINVAL, "recv_cq is NULL");

@@ -31,7 +31,7 @@ static void print_provider(const void *code)
 	printf("provider %s\n", path);
 }
 
-/* The program exports these four, so a provider's calls pass through them. */
+/* The program exports these, so a provider's calls pass through them. */
 int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *cmd, size_t cmd_size,
 			struct ib_uverbs_get_context_resp *resp, size_t resp_size)
 {
@@ -57,9 +57,20 @@ int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *srq, struct ibv_srq_in
 		       struct ib_uverbs_create_srq_resp *resp, size_t resp_size)
 {
 	memcpy(&srq_request, cmd + 1, sizeof(srq_request));
-	note("create srq %u %u sizes %zu %zu", attr->attr.max_wr, attr->attr.max_sge, cmd_size,
-	     resp_size);
+	note("create srq %u %u sizes %zu %zu", attr->attr.max_wr, attr->attr.max_sge,
+	     cmd_size - sizeof(*cmd), resp_size);
 	return IN_LIBRARY(ibv_cmd_create_srq)(pd, srq, attr, cmd, cmd_size, resp, resp_size);
+}
+
+int ibv_cmd_create_srq_ex(struct ibv_context *context, struct verbs_srq *srq,
+			  struct ibv_srq_init_attr_ex *attr_ex, struct ibv_create_xsrq *cmd,
+			  size_t cmd_size, struct ib_uverbs_create_srq_resp *resp, size_t resp_size)
+{
+	memcpy(&srq_request, cmd + 1, sizeof(srq_request));
+	note("create srq %u %u sizes %zu %zu", attr_ex->attr.max_wr, attr_ex->attr.max_sge,
+	     cmd_size - sizeof(*cmd), resp_size);
+	return IN_LIBRARY(ibv_cmd_create_srq_ex)(context, srq, attr_ex, cmd, cmd_size, resp,
+						 resp_size);
 }
 
 int ibv_cmd_create_qp_ex(struct ibv_context *context, struct verbs_qp *qp,
