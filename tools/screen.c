@@ -110,13 +110,15 @@ void screen_show(const char *frame)
 	finish_output();
 }
 
+/* It looks for a key or a signal even if the deadline has passed, as it always may under load. */
 bool screen_wait(uint64_t deadline)
 {
-	for (uint64_t now; !ending && (now = now_ns()) < deadline;) {
+	do {
 		struct pollfd input = { .fd = has_keyboard() ? STDIN_FILENO : -1,
 					.events = POLLIN };
-		struct timespec rest = { .tv_sec = (time_t)((deadline - now) / SECOND_NS),
-					 .tv_nsec = (long)((deadline - now) % SECOND_NS) };
+		uint64_t now = now_ns(), left = deadline - min(now, deadline);
+		struct timespec rest = { .tv_sec = (time_t)(left / SECOND_NS),
+					 .tv_nsec = (long)(left % SECOND_NS) };
 		char key;
 
 		if (input.fd >= 0)
@@ -124,6 +126,6 @@ bool screen_wait(uint64_t deadline)
 		if (ppoll(&input, 1, &rest, &waiting_mask) > 0 && has_keyboard() &&
 		    (read(STDIN_FILENO, &key, 1) != 1 || key == 'q'))
 			return false;
-	}
+	} while (!ending && now_ns() < deadline);
 	return !ending;
 }
