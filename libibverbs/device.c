@@ -236,7 +236,7 @@ static int get_list(void **result, int *count)
 	cancel_state = lock_uncancellable(&known_lock);
 	found = list_devices(&list);
 	unlock_uncancellable(&known_lock, cancel_state);
-	if (found < 0)
+	if (!list)
 		return found;
 	*count = drop_hidden(list);
 	*result = list;

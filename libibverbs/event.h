@@ -13,6 +13,28 @@ enum event_subject {
 	EVENT_OF_PORT, /* or of the whole device, or in the form of legacy XRC */
 };
 
-enum event_subject event_subject_of(enum ibv_event_type type);
+static inline enum event_subject event_subject_of(enum ibv_event_type type)
+{
+	switch (type) {
+	case IBV_EVENT_CQ_ERR:
+		return EVENT_OF_CQ;
+	case IBV_EVENT_QP_FATAL:
+	case IBV_EVENT_QP_REQ_ERR:
+	case IBV_EVENT_QP_ACCESS_ERR:
+	case IBV_EVENT_COMM_EST:
+	case IBV_EVENT_SQ_DRAINED:
+	case IBV_EVENT_PATH_MIG:
+	case IBV_EVENT_PATH_MIG_ERR:
+	case IBV_EVENT_QP_LAST_WQE_REACHED:
+		return EVENT_OF_QP;
+	case IBV_EVENT_SRQ_ERR:
+	case IBV_EVENT_SRQ_LIMIT_REACHED:
+		return EVENT_OF_SRQ;
+	case IBV_EVENT_WQ_FATAL:
+		return EVENT_OF_WQ;
+	default:
+		return EVENT_OF_PORT;
+	}
+}
 
 #endif

@@ -124,12 +124,12 @@ static void a_connection_reads_and_writes(void **state)
 	must(rdma_dereg_mr(readable));
 }
 
-static enum ibv_wc_status read_byte(struct rdma_cm_id *id, struct ibv_mr *into, const char *from,
-				    uint32_t rkey)
+static enum ibv_wc_status read_byte(struct rdma_cm_id *id, char *to, struct ibv_mr *mr,
+				    const char *from, uint32_t rkey)
 {
 	struct ibv_wc wc = { 0 };
 
-	must(rdma_post_read(id, NULL, into->addr, 1, into, 0, ptr_to_u64(from), rkey));
+	must(rdma_post_read(id, NULL, to, 1, mr, 0, ptr_to_u64(from), rkey));
 	assert_int_equal(rdma_get_send_comp(id, &wc), 1);
 	return wc.status;
 }
@@ -146,14 +146,16 @@ static void a_relaxed_region_is_readable_to_its_page_end_until_the_flush(void **
 	enum ibv_wc_status status;
 	uint32_t rkey;
 
-	must(!relaxed || !mine);
+	assert_non_null(relaxed);
+	assert_non_null(mine);
 	rkey = relaxed->rkey;
 	remote[page - 1] = 'x';
-	assert_int_equal(read_byte(pair.client, mine, remote + page - 1, rkey), IBV_WC_SUCCESS);
+	assert_int_equal(read_byte(pair.client, &local, mine, remote + page - 1, rkey),
+			 IBV_WC_SUCCESS);
 	assert_int_equal(local, 'x');
 	must(ibv_dereg_mr_relaxed(relaxed));
 	must(ibv_flush_relaxed_mr(pd));
-	status = read_byte(pair.client, mine, remote, rkey);
+	status = read_byte(pair.client, &local, mine, remote, rkey);
 	/* iWARP ends the connection instead of answering. */
 	assert_true(target.iwarp ? status != IBV_WC_SUCCESS : status == IBV_WC_REM_ACCESS_ERR);
 	must(rdma_dereg_mr(mine));
