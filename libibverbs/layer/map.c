@@ -84,14 +84,15 @@ static void close_hole(struct layer_table *table, size_t hole)
 	table->used--;
 }
 
-void *layer_map_remove(struct layer_map *map, uintptr_t key)
+/* Any value, if @only is NULL. */
+static void *take(struct layer_map *map, uintptr_t key, const void *only)
 {
 	struct layer_entry *entry;
 	void *value = NULL;
 
 	lock_maps();
 	entry = map->table ? layer_table_find(map->table, key) : NULL;
-	if (entry && entry->key) {
+	if (entry && entry->key && (!only || entry->value == only)) {
 		value = entry->value;
 		map->version++;
 		close_hole(map->table, entry - map->table->entries);
@@ -99,6 +100,16 @@ void *layer_map_remove(struct layer_map *map, uintptr_t key)
 	}
 	unlock_maps();
 	return value;
+}
+
+void *layer_map_remove(struct layer_map *map, uintptr_t key)
+{
+	return take(map, key, NULL);
+}
+
+void layer_map_remove_value(struct layer_map *map, uintptr_t key, const void *value)
+{
+	take(map, key, value);
 }
 
 void *layer_map_get_locked(const struct layer_map *map, uintptr_t key)

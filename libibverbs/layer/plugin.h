@@ -56,6 +56,8 @@ struct layer_table {
 
 int layer_map_put(struct layer_map *map, uintptr_t key, void *value);
 void *layer_map_remove(struct layer_map *map, uintptr_t key); /* gives the value, or NULL */
+/* Only if it still has @value: once an object is gone, another thread may reuse its key. */
+void layer_map_remove_value(struct layer_map *map, uintptr_t key, const void *value);
 void layer_map_free(struct layer_map *map);
 void *layer_map_get_locked(const struct layer_map *map, uintptr_t key);
 

@@ -1,0 +1,258 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* The list of a process's objects, its lock, and what becomes of both at fork and exit. */
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "layers/check/check.h"
+#include "util/cancel.h"
+
+#define MAX_NAMED 4
+
+struct layer_map objects_by_address;
+struct list_node objects = LIST_INITIALIZER(objects);
+struct list_node contexts = LIST_INITIALIZER(contexts);
+
+/* A child's copies of its parent's objects. */
+static struct list_node inherited = LIST_INITIALIZER(inherited);
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static __thread bool locked_here;
+
+/* Of the thread that holds the lock. */
+static struct {
+	int cancel_state, error;
+	unsigned int reasons;
+	struct text reason;
+} saved;
+
+static const char *const kind_names[KINDS] = {
+	[KIND_FLOW] = "flow",
+	[KIND_QP] = "QP",
+	[KIND_WQ] = "work queue",
+	[KIND_SRQ] = "SRQ",
+	[KIND_AH] = "address handle",
+	[KIND_MW] = "memory window",
+	[KIND_MR] = "MR",
+	[KIND_DM] = "device memory block",
+	[KIND_CQ] = "CQ",
+	[KIND_CHANNEL] = "completion channel",
+	[KIND_XRCD] = "XRC domain",
+	[KIND_PD] = "PD",
+	[KIND_ID] = "CM id",
+	[KIND_EVENT_CHANNEL] = "CM event channel",
+};
+
+void lock(void)
+{
+	int error = errno;
+	int state = lock_uncancellable(&mutex);
+
+	locked_here = true;
+	saved.cancel_state = state;
+	saved.error = error;
+	saved.reasons = verbena_why_count();
+	saved.reason.length = 0;
+	say(&saved.reason, "%s", verbena_why());
+}
+
+void unlock(void)
+{
+	int error = saved.error;
+
+	if (saved.reasons != verbena_why_count())
+		verbena_set_why("%s", saved.reason.chars);
+	locked_here = false;
+	unlock_uncancellable(&mutex, saved.cancel_state);
+	errno = error;
+}
+
+bool is_locked_here(void)
+{
+	return locked_here;
+}
+
+const char *fresh_reason(unsigned int reasons)
+{
+	return saved.reasons != reasons ? saved.reason.chars : NULL;
+}
+
+void *object_add(enum kind kind, size_t size, struct context *context, void *address)
+{
+	struct object *object = calloc(1, size);
+
+	if (!object || layer_map_put(&objects_by_address, (uintptr_t)address, object)) {
+		report("out of memory: some objects will not be checked");
+		free(object);
+		return NULL;
+	}
+	object->kind = kind;
+	object->address = address;
+	object->context = context;
+	object_name(object, "%p", address);
+	list_append(&objects, &object->node);
+	return object;
+}
+
+void object_name(struct object *object, const char *format, ...)
+{
+	int used = snprintf(object->name, sizeof(object->name), "%s ", kind_names[object->kind]);
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(object->name + used, sizeof(object->name) - used, format, args);
+	va_end(args);
+}
+
+void object_remove(struct object *object)
+{
+	layer_map_remove_value(&objects_by_address, (uintptr_t)object->address, object);
+	list_remove(&object->node);
+	switch (object->kind) {
+	case KIND_MR:
+		region_retire((struct region *)object);
+		return;
+	case KIND_QP:
+		qp_release((struct qp *)object);
+		break;
+	case KIND_SRQ:
+		free(((struct srq *)object)->queue.slots);
+		break;
+	case KIND_CQ:
+		layer_map_free(&((struct cq *)object)->qps);
+		break;
+	default:
+		break;
+	}
+	free(object);
+}
+
+const char *name_of(const void *address, const char *otherwise)
+{
+	const struct object *object = address ? find(address) : NULL;
+
+	return object ? object->name : otherwise;
+}
+
+/* Lists the objects that @is_chosen, by kind. False if there is none. */
+static bool say_objects(struct text *text, bool (*is_chosen)(const struct object *, const void *),
+			const void *argument)
+{
+	const char *separator = "";
+
+	for (enum kind kind = 0; kind < KINDS; kind++) {
+		size_t count = 0, most = kind == KIND_MR ? MAX_NAMED / 2 : MAX_NAMED;
+
+		for_each_object(struct object, object, kind)
+		{
+			if (!is_chosen(object, argument) || ++count > most)
+				continue;
+			say(text, "%s%s", separator, object->name);
+			separator = ", ";
+		}
+		if (count > most)
+			say(text, " (%zu %ss in all)", count, kind_names[kind]);
+	}
+	return *separator;
+}
+
+static bool uses(const struct object *object, const void *address)
+{
+	for (size_t i = 0; i < ARRAY_SIZE(object->uses); i++)
+		if (object->uses[i] == address)
+			return true;
+	return false;
+}
+
+bool say_users(struct text *text, const void *address)
+{
+	struct text users = { 0 };
+
+	return say_objects(&users, uses, address) &&
+	       say(text, "it is still used by %s; destroy what uses it first", users.chars);
+}
+
+static bool is_on(const struct object *object, const void *context)
+{
+	return object->context == context;
+}
+
+static void report_alive(const struct context *context, const char *when)
+{
+	struct text alive = { 0 };
+
+	if (say_objects(&alive, is_on, context))
+		report("still alive %s%s%s: %s; destroy each object that the program makes", when,
+		       context ? " on " : "", context ? context->verbs->device->name : "",
+		       alive.chars);
+}
+
+static void remove_all_on(struct list_node *list, const struct context *context)
+{
+	/* A QP points to its CQs and its SRQ. */
+	for (enum kind kind = 0; kind < KINDS; kind++)
+		list_for_each_safe(struct object, object, list, node)
+			if (object->context == context && object->kind == kind)
+				object_remove(object);
+}
+
+void context_forget(struct context *context)
+{
+	if (!context->inherited)
+		report_alive(context, "at ibv_close_device");
+	remove_all_on(&objects, context);
+	remove_all_on(&inherited, context);
+	for (size_t i = 0; i < ARRAY_SIZE(context->stale); i++)
+		free(context->stale[i]);
+	layer_map_free(&context->lkeys);
+	layer_map_free(&context->rkeys);
+	list_remove(&context->node);
+}
+
+void report_fork(const struct context *context, const char *call)
+{
+	lock();
+	report("%s after fork: process %d uses the context on %s that process %d opened, and its "
+	       "queues and registered memory belong to that one; open the device again in the child",
+	       call, getpid(), context->verbs->device->name, context->opener);
+	unlock();
+}
+
+/* The threads that may have held spin locks did not come along. */
+static void become_child(void)
+{
+	list_for_each(struct context, context, &contexts, node)
+		context->inherited = true;
+	list_for_each(struct object, object, &objects, node) {
+		if (object->kind == KIND_CQ)
+			spin_unlock(&((struct cq *)object)->lock);
+		if (object->kind == KIND_SRQ)
+			spin_unlock(&((struct srq *)object)->lock);
+	}
+	list_splice(&inherited, &objects);
+	watcher_forget();
+	report_forget();
+	unlock();
+}
+
+int objects_start(void)
+{
+	int error = pthread_atfork(lock, unlock, become_child);
+
+	return error ? refuse(error, "the checker cannot register its fork handlers") : 0;
+}
+
+/* After the program's own exit handlers, unless a signal's handler exits from inside the lock. */
+__attribute__((destructor)) static void report_at_exit(void)
+{
+	if (locked_here)
+		return;
+	lock();
+	list_for_each(struct context, context, &contexts, node)
+		report_alive(context, "at exit");
+	report_alive(NULL, "at exit");
+	report_repeats();
+	unlock();
+}
