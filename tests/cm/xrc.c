@@ -1,129 +1,111 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/*
- * What librdmacm asks of a provider that has XRC and ECE. The verbs on QPs, SRQs and domains are
- * stand-ins that record their arguments; the connection manager underneath is the software
- * device's.
- */
+/* XRC through the connection manager, by today's types and by the legacy one. */
+#define VERBENA_LEGACY_XRC
+#include <fcntl.h>
+
 #include "tests/cm/fixture.h"
 
 #define VENDOR 0x2c9
 
-struct recorded_qp {
-	struct ibv_qp qp;
-	struct ibv_qp_init_attr_ex attr;
-	int masks[IBV_QPS_UNKNOWN];
-	uint32_t options;
-};
+_Static_assert(offsetof(struct ibv_qp_init_attr, xrc_domain) == 64, "legacy layout");
+_Static_assert(offsetof(struct ibv_srq, xrc_domain) == 136, "legacy layout");
+_Static_assert(offsetof(struct ibv_srq, xrc_cq) == 144, "legacy layout");
+_Static_assert(offsetof(struct ibv_srq, xrc_srq_num) == 152, "legacy layout");
+_Static_assert(offsetof(struct ibv_send_wr, xrc_remote_srq_num) == 72, "legacy layout");
+_Static_assert(sizeof(struct ibv_send_wr) == 128, "legacy layout");
 
-static struct ibv_xrcd domain;
-static int open_domains;
-static struct ibv_srq_init_attr_ex srq_attr;
+/* No device here has ECE, so these two stand in for a provider's. Each end has its own options. */
+static uint32_t sender_options, receiver_options;
 
-static struct recorded_qp *record_of(struct ibv_qp *qp)
+static uint32_t *options_of(const struct ibv_qp *qp)
 {
-	return container_of(qp, struct recorded_qp, qp);
-}
-
-static struct ibv_qp *create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr)
-{
-	static uint32_t last_number = 0x100;
-	struct recorded_qp *record = calloc(1, sizeof(*record));
-
-	record->attr = *attr;
-	record->options = attr->qp_type == IBV_QPT_XRC_SEND ? 0x6 : 0x3;
-	record->qp = (struct ibv_qp){ .context = context,
-				      .qp_num = ++last_number,
-				      .qp_type = attr->qp_type };
-	return &record->qp;
-}
-
-struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
-{
-	struct ibv_qp_init_attr_ex attr = { .comp_mask = IBV_QP_INIT_ATTR_PD, .pd = pd };
-
-	memcpy(&attr, qp_init_attr, offsetof(struct ibv_qp_init_attr_ex, comp_mask));
-	return create_qp_ex(pd->context, &attr);
-}
-
-int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)
-{
-	record_of(qp)->masks[attr->qp_state] = attr_mask;
-	return 0;
-}
-
-int ibv_destroy_qp(struct ibv_qp *qp)
-{
-	free(record_of(qp));
-	return 0;
+	return qp->qp_type == IBV_QPT_XRC_SEND ? &sender_options : &receiver_options;
 }
 
 int ibv_query_ece(struct ibv_qp *qp, struct ibv_ece *ece)
 {
-	*ece = (struct ibv_ece){ .vendor_id = VENDOR, .options = record_of(qp)->options };
+	*ece = (struct ibv_ece){ .vendor_id = VENDOR, .options = *options_of(qp) };
 	return 0;
 }
 
 int ibv_set_ece(struct ibv_qp *qp, struct ibv_ece *ece)
 {
-	record_of(qp)->options &= ece->options;
+	*options_of(qp) &= ece->options;
 	return 0;
 }
 
-static struct ibv_srq *create_srq_ex(struct ibv_context *context, struct ibv_srq_init_attr_ex *attr)
+static struct verbs_context real;
+static int open_domains;
+
+static struct ibv_xrcd *counting_open(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
 {
-	srq_attr = *attr;
-	return calloc(1, sizeof(struct ibv_srq));
+	struct ibv_xrcd *xrcd = real.open_xrcd(context, attr);
+
+	open_domains += xrcd != NULL;
+	return xrcd;
 }
 
-int ibv_destroy_srq(struct ibv_srq *srq)
+static int counting_close(struct ibv_xrcd *xrcd)
 {
-	free(srq);
-	return 0;
+	int error = real.close_xrcd(xrcd);
+
+	open_domains -= !error;
+	return error;
 }
 
-static struct ibv_xrcd *open_xrcd(struct ibv_context *context, struct ibv_xrcd_init_attr *attr)
+static void count_domains(struct ibv_context *context)
 {
-	open_domains++;
-	domain.context = context;
-	return &domain;
+	struct verbs_context *operations = container_of(context, struct verbs_context, context);
+
+	if (operations->open_xrcd == counting_open)
+		return;
+	real = *operations;
+	operations->open_xrcd = counting_open;
+	operations->close_xrcd = counting_close;
 }
 
-static int close_xrcd(struct ibv_xrcd *xrcd)
-{
-	open_domains--;
-	return 0;
-}
-
-static struct rdma_cm_id *new_xrc_id(enum rdma_port_space ps, enum ibv_qp_type type, __be16 port)
+/* Passive if it has no @port to connect to. */
+static struct rdma_cm_id *new_endpoint(enum rdma_port_space ps, enum ibv_qp_type type, __be16 port,
+				       struct ibv_qp_init_attr *attr)
 {
 	union address here = address_here(port);
 	struct rdma_addrinfo info = { .ai_port_space = ps, .ai_qp_type = type };
-	bool passive = type == IBV_QPT_XRC_RECV;
-	struct verbs_context *operations;
 	struct rdma_cm_id *id;
 
-	info.ai_flags = passive ? RAI_PASSIVE : 0;
-	*(passive ? &info.ai_src_addr : &info.ai_dst_addr) = &here.any;
-	must(rdma_create_ep(&id, &info, NULL, NULL));
-	must(rdma_migrate_id(keep(id), passive ? server_channel : client_channel));
-	operations = container_of(id->verbs, struct verbs_context, context);
-	operations->create_qp_ex = create_qp_ex;
-	operations->create_srq_ex = create_srq_ex;
-	operations->open_xrcd = open_xrcd;
-	operations->close_xrcd = close_xrcd;
-	return id;
+	info.ai_flags = port ? 0 : RAI_PASSIVE;
+	*(port ? &info.ai_dst_addr : &info.ai_src_addr) = &here.any;
+	must(rdma_create_ep(&id, &info, NULL, attr));
+	count_domains(id->verbs);
+	return keep(id);
+}
+
+static struct rdma_cm_id *new_receiver(void)
+{
+	return new_endpoint(RDMA_PS_IB, IBV_QPT_XRC_RECV, 0, NULL);
+}
+
+static void add_srq(struct rdma_cm_id *id)
+{
+	struct ibv_srq_init_attr attr = { .attr = { .max_wr = 50, .max_sge = 1 } };
+
+	must(rdma_create_srq(id, NULL, &attr));
+}
+
+/* A receive QP can be found only through its own domain. */
+static bool is_in(struct ibv_xrc_domain *domain, const struct ibv_qp *qp)
+{
+	return ibv_reg_xrc_rcv_qp(domain, qp->qp_num) == 0 &&
+	       ibv_unreg_xrc_rcv_qp(domain, qp->qp_num) == 0;
 }
 
 static void the_default_domain_is_opened_on_need_and_closed_with_the_last_id(void **state)
 {
-	struct rdma_cm_id *first = new_xrc_id(RDMA_PS_IB, IBV_QPT_XRC_RECV, 0);
-	struct rdma_cm_id *last = new_xrc_id(RDMA_PS_IB, IBV_QPT_XRC_RECV, 0);
+	struct rdma_cm_id *first = new_receiver(), *last = new_receiver();
 
 	assert_int_equal(open_domains, 0);
 	add_qp(first);
-	add_qp(last);
-	assert_int_equal(record_of(last->qp)->attr.comp_mask, IBV_QP_INIT_ATTR_XRCD);
-	assert_ptr_equal(record_of(last->qp)->attr.xrcd, &domain);
+	add_srq(last);
+	assert_true(is_in(last->srq->xrc_domain, first->qp));
 	destroy(first);
 	assert_int_equal(open_domains, 1);
 	destroy(last);
@@ -132,72 +114,131 @@ static void the_default_domain_is_opened_on_need_and_closed_with_the_last_id(voi
 
 static void the_callers_domain_is_used(void **state)
 {
-	struct rdma_cm_id *id = new_xrc_id(RDMA_PS_IB, IBV_QPT_XRC_RECV, 0);
-	struct ibv_xrcd own = { id->verbs };
+	struct rdma_cm_id *id = new_receiver();
+	struct ibv_xrc_domain *own = ibv_open_xrc_domain(id->verbs, -1, O_CREAT);
+	struct ibv_qp_init_attr legacy = { .qp_type = IBV_QPT_XRC, .xrc_domain = own };
 	struct ibv_qp_init_attr_ex attr = { .qp_type = IBV_QPT_XRC_RECV,
 					    .comp_mask = IBV_QP_INIT_ATTR_XRCD,
-					    .xrcd = &own };
+					    .xrcd = (struct ibv_xrcd *)own };
 
 	must(rdma_create_qp_ex(id, &attr));
-	assert_ptr_equal(record_of(id->qp)->attr.xrcd, &own);
+	assert_true(is_in(own, id->qp));
+	rdma_destroy_qp(id);
+	must(rdma_create_qp(id, NULL, &legacy));
+	assert_true(is_in(own, id->qp));
+	assert_int_equal(legacy.qp_type, IBV_QPT_XRC);
 	assert_int_equal(open_domains, 0);
+	rdma_destroy_qp(id);
+
+	/* Only the legacy type has that member. */
+	legacy.qp_type = IBV_QPT_XRC_RECV;
+	must(rdma_create_qp(id, NULL, &legacy));
+	assert_false(is_in(own, id->qp));
+	assert_ptr_equal(legacy.xrc_domain, own);
+	must(ibv_close_xrc_domain(own));
 }
 
 static void an_srq_on_a_receive_id_is_xrc_and_keeps_its_cq_past_the_qp(void **state)
 {
-	struct ibv_srq_init_attr attr = { .attr = { .max_wr = 50, .max_sge = 1 } };
-	struct rdma_cm_id *id = new_xrc_id(RDMA_PS_IB, IBV_QPT_XRC_RECV, 0);
+	struct rdma_cm_id *id = new_receiver();
 
 	add_qp(id);
-	must(rdma_create_srq(id, NULL, &attr));
-	assert_int_equal(srq_attr.srq_type, IBV_SRQT_XRC);
-	assert_ptr_equal(srq_attr.xrcd, &domain);
-	assert_ptr_equal(srq_attr.pd, id->pd);
-	assert_true(srq_attr.cq->cqe >= 50);
+	add_srq(id);
+	assert_ptr_equal(id->srq->pd, id->pd);
+	assert_true(id->srq->xrc_cq->cqe >= 50);
 	rdma_destroy_qp(id);
-	assert_ptr_equal(id->recv_cq, srq_attr.cq);
+	assert_ptr_equal(id->recv_cq, id->srq->xrc_cq);
 	rdma_destroy_srq(id);
 	assert_null(id->recv_cq);
 }
 
-/* The masks are those that the kernel requires of each type. */
-static void assert_connects_in(enum rdma_port_space ps)
+static void assert_reaches_the_srq(struct rdma_cm_id *from, struct rdma_cm_id *to)
 {
-	const int path =
-		IBV_QP_STATE | IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN;
-	const int start = IBV_QP_STATE | IBV_QP_SQ_PSN | IBV_QP_TIMEOUT;
-	struct pair pair = { .listener = new_xrc_id(ps, IBV_QPT_XRC_RECV, 0) };
-	struct recorded_qp *sender, *receiver;
+	char sent[16] = "through XRC", received[16] = "";
+	struct ibv_mr *in = rdma_reg_msgs(to, received, sizeof(received));
+	struct ibv_sge sge = { ptr_to_u64(sent), sizeof(sent), 0 };
+	struct ibv_send_wr wr = { .sg_list = &sge,
+				  .num_sge = 1,
+				  .opcode = IBV_WR_SEND,
+				  .send_flags = IBV_SEND_INLINE,
+				  .xrc_remote_srq_num = to->srq->xrc_srq_num };
+	struct ibv_send_wr *bad;
+	struct ibv_wc wc = { 0 };
 
+	must(rdma_post_recv(to, NULL, received, sizeof(received), in));
+	must(ibv_post_send(from->qp, &wr, &bad));
+	assert_int_equal(rdma_get_send_comp(from, &wc), 1);
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+	assert_int_equal(rdma_get_recv_comp(to, &wc), 1);
+	assert_int_equal(wc.status, IBV_WC_SUCCESS);
+	assert_string_equal(received, sent);
+	must(rdma_dereg_mr(in));
+}
+
+static void assert_connects(enum rdma_port_space ps, enum ibv_qp_type send,
+			    enum ibv_qp_type receive)
+{
+	struct ibv_qp_init_attr sender = qp_attributes(send), receiver = { .qp_type = receive };
+	struct pair pair = { .listener = new_endpoint(ps, receive, 0, NULL) };
+
+	sender_options = 0x6;
+	receiver_options = 0x3;
+	sender.cap.max_inline_data = 16;
+	must(rdma_migrate_id(pair.listener, server_channel));
 	must(rdma_listen(pair.listener, 0));
-	pair.client = new_xrc_id(ps, IBV_QPT_XRC_SEND, rdma_get_src_port(pair.listener));
-	add_qp(pair.client);
+	pair.client = new_endpoint(ps, send, rdma_get_src_port(pair.listener), &sender);
+	must(rdma_migrate_id(pair.client, client_channel));
 	request(&pair, NULL);
+	must(rdma_create_qp(pair.server, NULL, &receiver));
+	add_srq(pair.server);
 	accept_request(&pair, NULL);
-	sender = record_of(pair.client->qp);
-	receiver = record_of(pair.server->qp);
 
-	assert_int_equal(receiver->qp.qp_type, IBV_QPT_XRC_RECV);
-	assert_non_null(sender->attr.send_cq);
-	assert_null(sender->attr.recv_cq);
-	assert_int_equal(sender->masks[IBV_QPS_RTR], path);
-	assert_int_equal(sender->masks[IBV_QPS_RTS],
-			 start | IBV_QP_RETRY_CNT | IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC);
-	assert_int_equal(receiver->masks[IBV_QPS_RTR],
-			 path | IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER);
-	assert_int_equal(receiver->masks[IBV_QPS_RTS], start);
-	assert_int_equal(sender->options, 0x6 & 0x3);
-	assert_int_equal(receiver->options, 0x6 & 0x3);
+	assert_int_equal(pair.client->qp->qp_type, IBV_QPT_XRC_SEND);
+	assert_int_equal(pair.server->qp->qp_type, IBV_QPT_XRC_RECV);
+	assert_null(pair.client->recv_cq);
+	assert_int_equal(sender_options, 0x6 & 0x3);
+	assert_int_equal(receiver_options, 0x6 & 0x3);
+	assert_reaches_the_srq(pair.client, pair.server);
+	must(rdma_disconnect(pair.client));
+	expect(server_channel, DISCONNECTED);
+	must(rdma_disconnect(pair.server));
 }
 
 static void xrc_connects_in_the_ib_port_space(void **state)
 {
-	assert_connects_in(RDMA_PS_IB);
+	assert_connects(RDMA_PS_IB, IBV_QPT_XRC_SEND, IBV_QPT_XRC_RECV);
 }
 
 static void xrc_connects_in_the_tcp_port_space(void **state)
 {
-	assert_connects_in(RDMA_PS_TCP);
+	assert_connects(RDMA_PS_TCP, IBV_QPT_XRC_SEND, IBV_QPT_XRC_RECV);
+}
+
+static void the_legacy_type_connects_in_the_ib_port_space(void **state)
+{
+	assert_connects(RDMA_PS_IB, IBV_QPT_XRC, IBV_QPT_XRC);
+}
+
+static void the_legacy_type_connects_in_the_tcp_port_space(void **state)
+{
+	assert_connects(RDMA_PS_TCP, IBV_QPT_XRC, IBV_QPT_XRC);
+}
+
+static void a_legacy_listener_gives_its_domain_to_each_request(void **state)
+{
+	struct ibv_xrc_domain *own = ibv_open_xrc_domain(new_receiver()->verbs, -1, O_CREAT);
+	struct ibv_qp_init_attr saved = { .xrc_domain = own }, sender = qp_attributes(IBV_QPT_XRC);
+	struct rdma_cm_id *listener = new_endpoint(RDMA_PS_IB, IBV_QPT_XRC, 0, &saved);
+	struct rdma_cm_id *client, *server;
+
+	must(rdma_listen(listener, 0));
+	client = new_endpoint(RDMA_PS_IB, IBV_QPT_XRC, rdma_get_src_port(listener), &sender);
+	must(rdma_migrate_id(client, client_channel));
+	must(rdma_connect(client, NULL));
+	must(rdma_get_request(listener, &server));
+	assert_true(is_in(own, server->qp));
+	destroy(server);
+	must(ibv_close_xrc_domain(own));
 }
 
 int main(void)
@@ -208,6 +249,9 @@ int main(void)
 		TEST(an_srq_on_a_receive_id_is_xrc_and_keeps_its_cq_past_the_qp),
 		TEST(xrc_connects_in_the_ib_port_space),
 		TEST(xrc_connects_in_the_tcp_port_space),
+		TEST(the_legacy_type_connects_in_the_ib_port_space),
+		TEST(the_legacy_type_connects_in_the_tcp_port_space),
+		TEST(a_legacy_listener_gives_its_domain_to_each_request),
 	};
 
 	return RUN_TESTS(tests);
