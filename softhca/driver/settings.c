@@ -77,11 +77,14 @@ static int read_place(struct settings *settings)
 
 int settings_read(struct settings *settings)
 {
+	const char *provider = variable("VERBENA_PROVIDER");
 	unsigned int direct = 1;
 	int err;
 
 	settings->devices = 1;
 	settings->cqe_size = 64;
+	/* The distribution's provider knows nothing of the SRQ adjustment. */
+	settings->extended = !provider || strcmp(provider, "distro") != 0;
 	err = read_place(settings);
 	if (!err)
 		err = read_choice("VERBENA_DEVICES", 1, MAX_DEVICES, 1, &settings->devices);
