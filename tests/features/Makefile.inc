@@ -32,3 +32,8 @@ check_PROGRAMS += tests/features/page_end
 tests_features_page_end_CFLAGS = $(TEST_C_FLAGS)
 tests_features_page_end_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_features_page_end_LDADD = $(FIXTURE_LIBS) librdmacm/librdmacm.la
+
+check_PROGRAMS += tests/features/dv
+tests_features_dv_CFLAGS = $(TEST_C_FLAGS)
+tests_features_dv_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_features_dv_LDADD = $(FIXTURE_LIBS) providers/mlx4/libmlx4.la

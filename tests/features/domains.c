@@ -123,14 +123,13 @@ static void flags_say_whether_a_domain_must_exist(struct pair *p)
 	assert_return_code(unlink("file"), errno);
 }
 
-static void descriptor_must_be_open_or_minus_one_with_o_creat(struct pair *p)
+static void descriptor_must_be_open(struct pair *p)
 {
 	struct host *host = p->a.host;
 	struct ibv_xrcd *domain;
 
 	assert_refused(host, open_domain(host, 1 << 20, O_CREAT, &domain), EBADF, DEVICE,
 		       "fd|descr");
-	assert_refused(host, open_domain(host, -1, 0, &domain), EINVAL, LIBRARY, "O_CREAT");
 }
 
 static void domain_without_a_file_is_private(struct pair *p)
@@ -293,7 +292,7 @@ static const struct test tests[] = {
 	TEST(new_file_does_not_inherit_the_domain_of_a_removed_one, APART),
 	TEST(domain_leaves_the_callers_locks_on_its_file_alone, APART),
 	TEST(flags_say_whether_a_domain_must_exist, APART),
-	TEST(descriptor_must_be_open_or_minus_one_with_o_creat, APART),
+	TEST(descriptor_must_be_open, APART),
 	TEST(domain_without_a_file_is_private, APART, .spares = 1),
 	TEST(domain_ends_when_its_last_user_closes_it_or_is_killed, APART, .spares = 1),
 	TEST(domain_in_use_is_busy, APART),

@@ -256,6 +256,13 @@ static void domain_is_busy_while_its_process_is_registered(struct pair *p)
 	assert_int_equal(ibv_close_xrc_domain(domain), 0);
 }
 
+static void private_domain_needs_o_creat(struct pair *p)
+{
+	struct host *host = p->a.host;
+
+	assert_not_made(host, ibv_open_xrc_domain(host->context, -1, 0), EINVAL, LIBRARY, "O_CREAT");
+}
+
 #define APART ONCE, .unconnected = true, .spares = 2
 
 static const struct test tests[] = {
@@ -263,6 +270,7 @@ static const struct test tests[] = {
 	TEST(receive_qp_outlives_its_creator_and_goes_when_the_last_process_is_killed, APART),
 	TEST(receive_qp_goes_when_the_last_process_exits, APART),
 	TEST(domain_is_busy_while_its_process_is_registered, ONCE),
+	TEST(private_domain_needs_o_creat, ONCE),
 };
 
 int main(int argc, char **argv)

@@ -61,6 +61,8 @@ static void assert_path_refused(struct pair *p, struct ibv_ah_attr path, const c
 
 	displace_reason(host);
 	if (p->type == IBV_QPT_UD) {
+		if (!has_our_provider(host))
+			skip_because("the distribution's libmlx4 makes such an address handle");
 		assert_null(ibv_create_ah(host->pd, &path));
 		assert_reason(host, PROVIDER, words);
 		return;

@@ -139,9 +139,9 @@ static void window_cannot_give_what_its_region_lacks(struct pair *p)
 	struct ibv_mw_bind_info info = binding(p, REMOTE);
 
 	info.length++;
-	assert_not_bound(p, info, "region|range");
+	assert_not_bound(p, info, "within");
 	info.addr--;
-	assert_not_bound(p, info, "region|range");
+	assert_not_bound(p, info, "within");
 	info = binding(p, REMOTE);
 	info.mr = add_region(&p->a, START, SPAN, IBV_ACCESS_MW_BIND).mr;
 	assert_not_bound(p, info, "write");

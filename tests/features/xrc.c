@@ -258,10 +258,9 @@ static void rights_are_those_of_the_receive_qp(struct pair *p)
 
 	p->b.attr.qp_access_flags = IBV_ACCESS_REMOTE_READ;
 	connect_pair(p);
-	ignore_events(p->b.host);
 	transfer_to(p, other, IBV_WR_RDMA_READ, 100);
 	work = work_to(p, other, IBV_WR_RDMA_WRITE, 100);
-	assert_fails(&p->a, &work, IBV_WC_REM_ACCESS_ERR);
+	assert_invalid_request(p, &work, "access|allow");
 }
 
 static void receive_that_is_too_short_fails_in_the_process_of_its_srq(struct pair *p)
