@@ -1,6 +1,7 @@
 softhca_softhca_la_SOURCES += \
 	softhca/cm/address.c \
 	softhca/cm/address.h \
+	softhca/cm/binding_record.h \
 	softhca/cm/bindings.c \
 	softhca/cm/bindings.h \
 	softhca/cm/cm.h \
@@ -9,6 +10,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/cm/connect.c \
 	softhca/cm/events.c \
 	softhca/cm/events.h \
+	softhca/cm/groups.c \
+	softhca/cm/groups.h \
 	softhca/cm/id.c \
 	softhca/cm/id.h \
 	softhca/cm/message.h \

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "softhca/fabric/port.h"
 #include "util/reason.h"
 
 size_t address_size(const union address *address)
@@ -20,6 +19,11 @@ size_t address_size(const union address *address)
 	default:
 		return 0;
 	}
+}
+
+size_t address_ip_size(const struct sockaddr_in6 *address)
+{
+	return address->sin6_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(*address);
 }
 
 int address_read(const char *field, const void *bytes, size_t size, union address *address)
@@ -98,6 +102,17 @@ struct address_text address_text(const union address *address)
 	return result;
 }
 
+union ibv_gid host_gid(const struct host *host)
+{
+	union ibv_gid gid = { .raw = { [10] = 0xff, [11] = 0xff } };
+
+	if (host->family == AF_INET)
+		memcpy(&gid.raw[12], host->bytes, sizeof(struct in_addr));
+	else
+		memcpy(gid.raw, host->bytes, sizeof(gid.raw));
+	return gid;
+}
+
 bool host_is_wildcard(const struct host *host)
 {
 	return !memcmp(host->bytes, &in6addr_any, sizeof(host->bytes));
@@ -117,10 +132,11 @@ bool address_is_multicast(const union address *address)
 	return host.family == AF_INET ? host.bytes[0] >> 4 == 0xe : host.bytes[0] == 0xff;
 }
 
-void address_set_loopback(union address *address)
+void address_set_loopback(const struct ports *ports, union address *address)
 {
-	union ibv_gid gid = port_gid(0);
+	union ibv_gid gid;
 
+	port_gid_at(ports, 0, 0, &gid);
 	if (address->any.sa_family == AF_INET)
 		address->ip4.sin_addr.s_addr = htonl(INADDR_LOOPBACK);
 	else if (address->any.sa_family == AF_INET6)
@@ -146,23 +162,18 @@ static int check_local(union address address)
 	return err;
 }
 
-static bool is_gid_of(const struct host *host, unsigned int device)
-{
-	union ibv_gid gid = port_gid(device);
-
-	return !memcmp(host->bytes, &gid, sizeof(gid)) ||
-	       !memcmp(host->bytes, &in6addr_loopback, sizeof(gid));
-}
-
-int address_find_device(const union address *address, unsigned int devices, int *device)
+int address_find_device(const struct ports *ports, const union address *address,
+			unsigned int devices, int *device)
 {
 	struct host host = address_host(address);
 	int err;
 
 	if (host.family == AF_IB) {
-		for (*device = 0; *device < (int)devices; ++*device)
-			if (is_gid_of(&host, *device))
-				return 0;
+		bool loopback = !memcmp(host.bytes, &in6addr_loopback, sizeof(host.bytes));
+
+		*device = loopback ? 0 : (int)device_of_gid(ports, host.bytes);
+		if (*device < (int)devices)
+			return 0;
 		return refuse(EADDRNOTAVAIL, "no software device has the GID %s",
 			      address_text(address).text);
 	}

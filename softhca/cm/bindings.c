@@ -10,6 +10,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "softhca/cm/binding_record.h"
 #include "softhca/fabric/folder.h"
 #include "softhca/fabric/table.h"
 
@@ -18,26 +19,6 @@
 #define EPHEMERAL_PORTS 28232
 #define CONTESTED_TRIES 8
 #define CONTESTED_PAUSE_US 500
-
-/* The tag is a serial, these flags, the port space and the port. */
-#define TAG_SERVICE_MASK UINT64_C(0xffffffff)
-#define TAG_PENDING (UINT64_C(1) << 32)
-#define TAG_LISTENING (UINT64_C(1) << 33)
-#define TAG_REUSE (UINT64_C(1) << 34)
-#define TAG_FAMILY_ONLY (UINT64_C(1) << 35)
-#define TAG_SERIAL_SHIFT 36
-
-struct claim {
-	uint64_t communication_id;
-	uint64_t network;
-	struct host host;
-};
-
-struct binding {
-	_Atomic uint64_t tag; /* 0 while the claim is not valid */
-	struct claim claim;
-};
-_Static_assert(sizeof(struct binding) <= sizeof(struct table_record), "a table record");
 
 /* A living member's binding of one service, as a search found it. */
 struct sighting {

@@ -80,11 +80,6 @@ static int write_event(struct cm_call *call)
 	return 0;
 }
 
-static int lack_multicast(struct cm_call *call)
-{
-	return refuse(EOPNOTSUPP, "the software device does not support multicast");
-}
-
 static const struct rule {
 	const char *name;
 	cm_handler *handler;
@@ -123,9 +118,9 @@ static const struct rule {
 	RULE(GET_EVENT, get_event, SIZE(get_event), NONE, AT(get_event, response), SIZE(event_resp),
 	     AT(event_resp, reserved)),
 	RULE(MIGRATE_ID, migrate_id, SIZE(migrate_id), NONE, REPLY(migrate_id, migrate_resp)),
-	RULE(JOIN_IP_MCAST, lack_multicast, ON_ID(join_ip_mcast), NO_REPLY),
-	RULE(JOIN_MCAST, lack_multicast, ON_ID(join_mcast), NO_REPLY),
-	RULE(LEAVE_MCAST, lack_multicast, SIZE(destroy_id), NONE, NO_REPLY),
+	RULE(JOIN_IP_MCAST, cm_join_ip, ON_ID(join_ip_mcast), REPLY(join_ip_mcast, create_id_resp)),
+	RULE(JOIN_MCAST, cm_join, ON_ID(join_mcast), REPLY(join_mcast, create_id_resp)),
+	RULE(LEAVE_MCAST, cm_leave, SIZE(destroy_id), NONE, REPLY(destroy_id, destroy_id_resp)),
 	[WRITE_CM_EVENT] = { "WRITE_CM_EVENT", write_event, sizeof(struct write_cm_event),
 			     offsetof(struct write_cm_event, id), NO_REPLY },
 };

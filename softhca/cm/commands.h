@@ -21,6 +21,7 @@ cm_handler cm_bind_ip, cm_bind, cm_listen, cm_resolve_ip, cm_resolve_addr, cm_re
 cm_handler cm_connect, cm_accept, cm_reject, cm_disconnect, cm_notify;
 cm_handler cm_query_route, cm_query, cm_init_qp_attr;
 cm_handler cm_set_option;
+cm_handler cm_join_ip, cm_join, cm_leave;
 
 /* The Q_Key of an id's datagrams, unless one was agreed. */
 uint32_t cm_qkey(const struct id *id);

@@ -96,7 +96,7 @@ int cm_connect(struct cm_call *call)
 	struct message message = {
 		.kind = MESSAGE_REQ,
 		.qp_type = id->qp_type,
-		.from_device = id->device,
+		.from_port = port_id(&id->cm->fabric->ports, id->device),
 		.to_device = id->remote_device,
 		.route = id->route,
 		.source = id->source,

@@ -9,8 +9,9 @@
 
 struct event {
 	struct list_node node;
-	struct id *id;	    /* that it counts against */
-	struct id *request; /* the new id, for a connection request */
+	struct id *id;	     /* that it counts against */
+	struct id *request;  /* the new id, for a connection request */
+	struct group *group; /* that it counts against too, for a join */
 	struct rdma_ucm_event_resp record;
 };
 
@@ -58,6 +59,29 @@ void event_post_plain(struct id *id, enum cm_event_type type, int status)
 	event_post(id, &(struct rdma_ucm_event_resp){ .event = type, .status = status });
 }
 
+int event_post_join(struct group *group, uint64_t uid, const struct rdma_ucm_event_resp *record)
+{
+	struct event *event = make_event(group->id, NULL, record);
+
+	if (!event)
+		return refuse(ENOMEM, "no memory for a group's event");
+	event->group = group;
+	event->record.uid = uid;
+	event->record.id = group->handle;
+	enqueue(event);
+	return 0;
+}
+
+void events_withdraw_join(const struct group *group)
+{
+	list_for_each_safe(struct event, event, &group->id->channel->events, node) {
+		if (event->group != group)
+			continue;
+		dequeue(event);
+		free(event);
+	}
+}
+
 static void admit_requests(struct id *listener)
 {
 	list_for_each_safe(struct event, event, &listener->overflow, node) {
@@ -95,6 +119,8 @@ bool event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *record)
 	dequeue(event);
 	*record = event->record;
 	event->id->events_reported++;
+	if (event->group)
+		event->group->events_reported++;
 	if (event->request) {
 		event->request->listener = NULL;
 		event->id->backlog++;

@@ -3,18 +3,21 @@
 #ifndef SOFTHCA_CM_EVENTS_H
 #define SOFTHCA_CM_EVENTS_H
 
-#include "softhca/cm/id.h"
+#include "softhca/cm/groups.h"
 
 /* These fill in the ids. As in the kernel, an event that there is no memory for is lost. */
 void event_post(struct id *id, const struct rdma_ucm_event_resp *record);
 void event_post_plain(struct id *id, enum cm_event_type type, int status);
 /* Queues the request of a new id for its listener. */
 int event_post_request(struct id *id, const struct rdma_ucm_event_resp *record);
+/* The event names the group, by @uid and its handle, in place of its id. */
+int event_post_join(struct group *group, uint64_t uid, const struct rdma_ucm_event_resp *record);
 
 /* False if the channel has none. */
 bool event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *record);
 /* Also destroys the ids of a listener's unreported requests. */
 void events_withdraw_for(struct id *id);
+void events_withdraw_join(const struct group *group);
 /* Moves the id, with its events and those ids. */
 void events_migrate(struct id *id, struct cm_channel *channel);
 

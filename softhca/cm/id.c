@@ -87,6 +87,7 @@ int id_create(struct cm_channel *channel, uint16_t port_space, enum ibv_qp_type 
 		.remote_slot = NO_SLOT,
 		.psn = fabric_random() & 0xffffff,
 	};
+	list_init(&id->groups);
 	list_init(&id->overflow);
 	list_init(&id->timer);
 	list_append(&cm->ids, &id->node);
@@ -99,6 +100,7 @@ void id_destroy(struct id *id)
 	binding_release(id);
 	protocol_abandon(id);
 	events_withdraw_for(id);
+	groups_free(id);
 	sparse_remove(&id->cm->handles, &id->cm->first_free_handle, id_handle(id));
 	list_remove(&id->timer);
 	list_remove(&id->node);
@@ -153,6 +155,7 @@ static void free_cm(struct mailbox *mailbox)
 	struct cm *cm = container_of(mailbox, struct cm, mailbox);
 
 	sparse_free(&cm->handles);
+	sparse_free(&cm->groups);
 	free(cm);
 }
 

@@ -22,6 +22,8 @@ enum cm_event_type {
 	CM_REJECTED = 8,
 	CM_ESTABLISHED = 9,
 	CM_DISCONNECTED = 10,
+	CM_MULTICAST_JOIN = 12,
+	CM_MULTICAST_ERROR = 13,
 	CM_TIMEWAIT_EXIT = 15,
 	CM_USER = 18,
 	CM_INTERNAL = 19,
@@ -55,6 +57,8 @@ struct cm {
 	struct list_node ids;
 	struct list_node timers;
 	struct sparse handles;
+	uint32_t first_free_group;
+	struct sparse groups;
 };
 
 struct id {
@@ -82,6 +86,7 @@ struct id {
 	bool ack_timeout_set;
 	uint8_t ack_timeout;
 	uint32_t binding; /* index in the fabric's table, or 0 */
+	struct list_node groups;
 
 	uint32_t backlog;	   /* requests that may yet be queued */
 	struct list_node overflow; /* events for those beyond it */
@@ -115,6 +120,11 @@ void id_enter(struct id *id, enum id_state state);
 static inline uint32_t id_handle(const struct id *id)
 {
 	return (uint32_t)id->communication_id;
+}
+
+static inline bool id_is_on_ethernet(const struct id *id)
+{
+	return id->cm->fabric->ports.ethernet;
 }
 
 static inline bool id_is_datagram(const struct id *id)

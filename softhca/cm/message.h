@@ -62,7 +62,7 @@ struct message {
 
 	/* Only in a request. */
 	uint8_t qp_type;
-	uint8_t from_device;
+	uint8_t from_port; /* as port_id() gives it */
 	uint8_t to_device;
 	struct route route;
 	union address source;

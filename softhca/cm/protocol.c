@@ -95,7 +95,7 @@ static int make_request_id(struct id *listener, enum ibv_qp_type qp_type, unsign
 	id->source = request->destination;
 	id->destination = request->source;
 	id->device = request->to_device;
-	id->remote_device = request->from_device;
+	id->remote_device = (int)device_of_port(request->from_port);
 	id->route = request->route;
 	id->ack_timeout = listener->ack_timeout;
 	id->ack_timeout_set = listener->ack_timeout_set;
@@ -116,7 +116,8 @@ static void receive_request(struct cm *cm, unsigned int slot, const struct messa
 	enum ibv_qp_type qp_type =
 		request->qp_type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV : request->qp_type;
 
-	if (!listener || listener->state != ID_LISTENING || request->to_device >= cm->devices)
+	if (!listener || listener->state != ID_LISTENING || request->to_device >= cm->devices ||
+	    port_is_ethernet(request->from_port) != id_is_on_ethernet(listener))
 		reply(cm, slot, request, MESSAGE_REJ, REJECT_INVALID_SERVICE);
 	else if ((listener->qp_type && listener->qp_type != qp_type) ||
 		 make_request_id(listener, qp_type, slot, request))
@@ -203,7 +204,7 @@ static bool is_sound(const struct message *message)
 {
 	return message->kind != MESSAGE_REQ ||
 	       (address_size(&message->source) && address_size(&message->destination) &&
-		message->from_device < MAX_DEVICES);
+		message->from_port < 2 * MAX_DEVICES);
 }
 
 void protocol_receive(struct mailbox *mailbox, unsigned int slot, const void *letter, size_t length)

@@ -26,18 +26,16 @@ int cm_query_route(struct cm_call *call)
 	return 0;
 }
 
-static union address as_gid(const struct id *id, const union address *address, int device)
+static union address as_gid(const struct id *id, const union address *address, union ibv_gid gid)
 {
 	union address result = { .ib.sib_family = AF_IB };
-	union ibv_gid gid = port_gid(device);
 
 	if (address->any.sa_family == AF_IB)
 		return *address;
 	result.ib.sib_sid = htobe64(address_service_id(address, id->port_space));
 	if (id->device != NO_DEVICE)
 		result.ib.sib_pkey = htobe16(PORT_DEFAULT_PKEY);
-	if (device != NO_DEVICE)
-		memcpy(&result.ib.sib_addr, &gid, sizeof(gid));
+	memcpy(&result.ib.sib_addr, &gid, sizeof(gid));
 	return result;
 }
 
@@ -88,8 +86,8 @@ int cm_query(struct cm_call *call)
 	case RDMA_USER_CM_QUERY_ADDR:
 		return query_addresses(call, id->source, id->destination);
 	case RDMA_USER_CM_QUERY_GID:
-		return query_addresses(call, as_gid(id, &id->source, id->device),
-				       as_gid(id, &id->destination, id->remote_device));
+		return query_addresses(call, as_gid(id, &id->source, route_source_gid(id)),
+				       as_gid(id, &id->destination, route_destination_gid(id)));
 	case RDMA_USER_CM_QUERY_PATH:
 		return query_path(call);
 	default:

@@ -36,7 +36,8 @@ static int bind_id(struct id *id, union address address)
 	if (!err && address.any.sa_family == AF_IB)
 		err = choose_ib_port_space(id, &address.ib);
 	if (!err && !address_is_wildcard(&address))
-		err = address_find_device(&address, id->cm->devices, &device);
+		err = address_find_device(&id->cm->fabric->ports, &address, id->cm->devices,
+					  &device);
 	if (err)
 		return err;
 	if (!id->family_only_set)
@@ -51,12 +52,6 @@ static int bind_id(struct id *id, union address address)
 	return 0;
 }
 
-/* The commands for IP have room for IPv6, and no field for the size. */
-static size_t ip_size(const struct sockaddr_in6 *address)
-{
-	return address->sin6_family == AF_INET ? sizeof(struct sockaddr_in) : sizeof(*address);
-}
-
 static int read_and_bind(struct id *id, const void *bytes, size_t size)
 {
 	union address address;
@@ -69,7 +64,7 @@ int cm_bind_ip(struct cm_call *call)
 {
 	const struct rdma_ucm_bind_ip *request = call->request;
 
-	return read_and_bind(call->id, &request->addr, ip_size(&request->addr));
+	return read_and_bind(call->id, &request->addr, address_ip_size(&request->addr));
 }
 
 int cm_bind(struct cm_call *call)
@@ -114,13 +109,14 @@ static union address wildcard_for(const union address *destination)
 static int find_destination(const struct id *id, union address *destination, int *device)
 {
 	if (address_is_wildcard(destination) && address_is_wildcard(&id->source))
-		address_set_loopback(destination);
+		address_set_loopback(&id->cm->fabric->ports, destination);
 	else if (address_is_wildcard(destination))
 		address_set_host(destination, &id->source);
 	*device = 0;
 	return address_is_multicast(destination) ?
 		       0 :
-		       address_find_device(destination, MAX_DEVICES, device);
+		       address_find_device(&id->cm->fabric->ports, destination, MAX_DEVICES,
+					   device);
 }
 
 static void choose_source(struct id *id)
@@ -131,7 +127,7 @@ static void choose_source(struct id *id)
 	if (id->device == id->remote_device && !address_is_multicast(&id->destination))
 		address_set_host(&id->source, &id->destination);
 	else
-		address_set_loopback(&id->source);
+		address_set_loopback(&id->cm->fabric->ports, &id->source);
 }
 
 static int resolve(struct id *id, const union address *source, union address destination)
@@ -175,9 +171,10 @@ int cm_resolve_ip(struct cm_call *call)
 {
 	const struct rdma_ucm_resolve_ip *request = call->request;
 
-	return read_and_resolve(call->id, &request->src_addr,
-				request->src_addr.sin6_family ? ip_size(&request->src_addr) : 0,
-				&request->dst_addr, ip_size(&request->dst_addr));
+	return read_and_resolve(
+		call->id, &request->src_addr,
+		request->src_addr.sin6_family ? address_ip_size(&request->src_addr) : 0,
+		&request->dst_addr, address_ip_size(&request->dst_addr));
 }
 
 int cm_resolve_addr(struct cm_call *call)

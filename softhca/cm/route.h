@@ -12,6 +12,10 @@
 #define ROUTE_ACK_TIMEOUT 19
 
 bool route_is_known(const struct id *id);
+/* Zero while that end has no device. */
+union ibv_gid route_source_gid(const struct id *id);
+union ibv_gid route_destination_gid(const struct id *id);
+uint8_t route_source_index(const struct id *id);
 struct ib_uverbs_ah_attr route_address_vector(const struct id *id);
 /* Without a route, only the GIDs that are known and the P_Key. */
 struct ib_user_path_rec route_user_record(const struct id *id);
