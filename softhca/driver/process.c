@@ -66,7 +66,7 @@ static int prepare(void)
 	if (!err)
 		err = ports_init(&process.fabric.ports, settings->ethernet);
 	if (!err)
-		err = sysfs_provide(process.fabric.path, settings->devices, process.sysfs_root,
+		err = sysfs_provide(&process.fabric, settings->devices, process.sysfs_root,
 				    sizeof(process.sysfs_root));
 	process.is_prepared = !err;
 	return err;

@@ -4,11 +4,15 @@ softhca_softhca_la_SOURCES += \
 	softhca/fabric/clock.h \
 	softhca/fabric/common.c \
 	softhca/fabric/common.h \
+	softhca/fabric/counter_files.c \
+	softhca/fabric/counter_files.h \
 	softhca/fabric/counters.h \
 	softhca/fabric/directory.c \
 	softhca/fabric/fabric.h \
 	softhca/fabric/folder.c \
 	softhca/fabric/folder.h \
+	softhca/fabric/keeper.c \
+	softhca/fabric/keeper.h \
 	softhca/fabric/layout.h \
 	softhca/fabric/link.c \
 	softhca/fabric/link.h \

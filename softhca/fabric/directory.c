@@ -4,7 +4,8 @@
  *
  * Every user of a fabric holds a shared lock on its file. Whoever gets that lock exclusively knows
  * that the fabric is unused, and removes it; so a fabric never outlives its users by more than the
- * next visit, and is never taken up again in the state that a crash left.
+ * next visit, and is never taken up again in the state that a crash left. A keeper (keeper.h)
+ * counts as a user.
  */
 #include <fcntl.h>
 #include <stdio.h>
@@ -14,6 +15,7 @@
 #include <unistd.h>
 
 #include "softhca/fabric/folder.h"
+#include "softhca/fabric/keeper.h"
 #include "softhca/fabric/storage.h"
 #include "util/reason.h"
 
@@ -22,6 +24,23 @@
 /* Pauses of a millisecond that a remover gets before we take it for stopped and do its work. */
 #define REMOVER_PAUSES 200
 #define STALE_DRAFT_SECONDS 60
+
+/*
+ * The lock belongs to the open file, not to the process, so the device and the path-redirecting
+ * library are two users even in one process. Some sandboxes have only the other kind.
+ */
+static bool lock_users(int fd, short type)
+{
+	struct flock lock = { .l_type = type, .l_start = LOCK_BYTE_USERS, .l_len = 1 };
+
+	return !fcntl(fd, F_OFD_SETLK, &lock) || (errno == EINVAL && !fcntl(fd, F_SETLK, &lock));
+}
+
+/* If so, the caller has the exclusive lock. */
+static bool is_unused(int folder, int fd)
+{
+	return !keeper_lives(folder) && lock_users(fd, F_WRLCK);
+}
 
 static int check_private(int fd, const char *path)
 {
@@ -96,8 +115,7 @@ static int init_state(int fd)
 		err = storage_reserve(fd, sizeof(struct fabric_shared) - 1, 1);
 	if (err)
 		return err;
-	if (pwrite(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    !storage_lock(fd, LOCK_BYTE_USERS, F_RDLCK))
+	if (pwrite(fd, &header, sizeof(header), 0) != sizeof(header) || !lock_users(fd, F_RDLCK))
 		return refuse(errno, "cannot set up the fabric's file: %m");
 	return 0;
 }
@@ -134,12 +152,12 @@ static bool is_linked(int fd)
 }
 
 /* False if the fabric is unused, or is being removed. */
-static bool become_user(int fd)
+static bool become_user(int folder, int fd)
 {
 	for (int i = 0; i < REMOVER_PAUSES && is_linked(fd); i++) {
-		if (storage_lock(fd, LOCK_BYTE_USERS, F_WRLCK))
+		if (is_unused(folder, fd))
 			return false;
-		if (storage_lock(fd, LOCK_BYTE_USERS, F_RDLCK))
+		if (lock_users(fd, F_RDLCK))
 			return is_linked(fd);
 		usleep(1000);
 	}
@@ -149,12 +167,8 @@ static bool become_user(int fd)
 /* The file goes last: it is what marks a folder as ours to remove. */
 static void remove_furniture(int folder, const char *name, void *unused)
 {
-	int inner = folder_open(folder, name);
-
-	if (inner < 0)
-		return;
-	folder_remove(folder, name, inner);
-	close(inner);
+	if (strcmp(name, STATE_FILE) != 0)
+		folder_remove_entry(folder, name, NULL);
 }
 
 static void remove_fabric(int parent, const char *name, int folder)
@@ -172,7 +186,7 @@ static int use_existing(int parent, const char *name, int folder, const char *pa
 		return create(parent, name);
 	if (fd < 0)
 		return refuse(-fd, "cannot open %s/" STATE_FILE ": %m", path);
-	if (become_user(fd))
+	if (become_user(folder, fd))
 		err = check_state(fd, path);
 	else
 		remove_fabric(parent, name, folder);
@@ -226,6 +240,7 @@ int fabric_attach(struct fabric *fabric, const char *parent_path, const char *na
 	}
 	fabric->fd = fd;
 	fabric->shared = shared;
+	keeper_enrol(fabric->path);
 	return 0;
 }
 
@@ -238,8 +253,17 @@ static bool is_stale(int folder)
 
 static void remove_if_unused(int parent, const char *name, int folder, int fd)
 {
-	if (storage_lock(fd, LOCK_BYTE_USERS, F_WRLCK))
+	if (is_unused(folder, fd))
 		remove_fabric(parent, name, folder);
+}
+
+/* Closing any descriptor of the file would drop this process's member lock, so none is closed. */
+static void sweep_own(int parent, const char *name, int folder, int fd)
+{
+	if (fd < 0)
+		fd = open_state(folder, 0);
+	if (fd >= 0 && is_linked(fd))
+		remove_if_unused(parent, name, folder, fd);
 }
 
 static void sweep(int parent, const char *name, void *data)
@@ -249,13 +273,12 @@ static void sweep(int parent, const char *name, void *data)
 
 	if (folder < 0)
 		return;
+	keeper_resign(folder);
 	if (!strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX))) {
 		if (is_stale(folder))
 			folder_remove(parent, name, folder);
 	} else if (!strcmp(name, strrchr(own->path, '/') + 1)) {
-		/* Closing a second descriptor of our own file would drop all our locks. */
-		if (is_linked(own->fd))
-			remove_if_unused(parent, name, folder, own->fd);
+		sweep_own(parent, name, folder, own->fd);
 	} else if ((fd = open_state(folder, 0)) >= 0) {
 		remove_if_unused(parent, name, folder, fd);
 		close(fd);
@@ -270,9 +293,12 @@ void fabric_abandon(struct fabric *fabric)
 
 	snprintf(parent_path, sizeof(parent_path), "%.*s",
 		 (int)(strrchr(fabric->path, '/') - fabric->path), fabric->path);
+	if (fabric->self && fabric->show_counters)
+		fabric->show_counters(fabric, true);
 	/* Let go first, or two that end together would each see the other. */
-	storage_lock(fabric->fd, LOCK_BYTE_USERS, F_UNLCK);
-	parent = folder_open(AT_FDCWD, parent_path);
+	if (fabric->fd >= 0)
+		lock_users(fabric->fd, F_UNLCK);
+	parent = open_private(AT_FDCWD, parent_path, parent_path);
 	if (parent < 0)
 		return;
 	folder_visit(parent, sweep, fabric);

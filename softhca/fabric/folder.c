@@ -4,6 +4,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <stdalign.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/random.h>
@@ -31,26 +32,28 @@ int folder_open(int parent, const char *name)
 	return fd < 0 ? -errno : fd;
 }
 
+/* Not readdir(), which allocates: a signal handler's _exit() can lead here. */
 void folder_visit(int folder, void (*visit)(int folder, const char *name, void *data), void *data)
 {
+	alignas(struct dirent64) char batch[512];
 	int fd = folder_open(folder, ".");
-	struct dirent *entry;
-	DIR *listing;
+	ssize_t size;
 
 	if (fd < 0)
 		return;
-	listing = fdopendir(fd);
-	if (!listing) {
-		close(fd);
-		return;
+	while ((size = getdents64(fd, batch, sizeof(batch))) > 0) {
+		for (ssize_t at = 0; at < size;) {
+			const struct dirent64 *entry = (const void *)(batch + at);
+
+			if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+				visit(folder, entry->d_name, data);
+			at += entry->d_reclen;
+		}
 	}
-	while ((entry = readdir(listing)))
-		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
-			visit(folder, entry->d_name, data);
-	closedir(listing);
+	close(fd);
 }
 
-static void remove_entry(int parent, const char *name, void *unused)
+void folder_remove_entry(int parent, const char *name, void *unused)
 {
 	int folder;
 
@@ -65,7 +68,7 @@ static void remove_entry(int parent, const char *name, void *unused)
 
 void folder_remove(int parent, const char *name, int folder)
 {
-	folder_visit(folder, remove_entry, NULL);
+	folder_visit(folder, folder_remove_entry, NULL);
 	unlinkat(parent, name, AT_REMOVEDIR);
 }
 

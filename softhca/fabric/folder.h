@@ -20,6 +20,8 @@ int folder_open(int parent, const char *name);
 void folder_visit(int folder, void (*visit)(int folder, const char *name, void *data), void *data);
 /* Empties the open @folder, then removes @name if that is empty. A successor is safe from both. */
 void folder_remove(int parent, const char *name, int folder);
+/* Removes a file, or a folder with all that is in it. Fits folder_visit(). */
+void folder_remove_entry(int parent, const char *name, void *unused);
 
 int draft_begin(struct draft *draft, int parent);
 /* Ends the draft. Gives -EEXIST, and discards it, if another has the name already. */
