@@ -4,6 +4,7 @@
 
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <unistd.h>
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
@@ -93,6 +94,13 @@ struct pd_notes *pd_notes_get(struct ibv_pd *pd)
 	return notes_of(pd, true);
 }
 
+size_t pinned_size(const struct ibv_mr *mr)
+{
+	size_t page = sysconf(_SC_PAGESIZE);
+
+	return mr->length ? align_up(ptr_to_u64(mr->addr) % page + mr->length, page) : 0;
+}
+
 int pd_notes_flush(struct pd_notes *notes)
 {
 	unsigned int kept = 0;
@@ -106,7 +114,7 @@ int pd_notes_flush(struct pd_notes *notes)
 		if (error) {
 			err = -error;
 			notes->waiting[kept++] = vmr;
-			notes->waiting_bytes += vmr->ibv_mr.length;
+			notes->waiting_bytes += pinned_size(&vmr->ibv_mr);
 		}
 	}
 	notes->waiting_count = kept;

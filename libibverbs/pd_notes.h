@@ -31,6 +31,9 @@ struct pd_notebook {
 	struct list_node notes;
 };
 
+/* What a region counts for in waiting_bytes: the whole pages that it pins. */
+size_t pinned_size(const struct ibv_mr *mr);
+
 void pd_notebook_init(struct pd_notebook *book);
 
 /* With @release, deregisters the regions that still wait. */

@@ -68,7 +68,7 @@ static bool has_room(const struct pd_notes *notes, size_t length)
 /* Gives false if the region cannot wait. The caller holds the mutex. */
 static bool leave_for_flush(struct pd_notes *notes, struct verbs_mr *vmr)
 {
-	size_t length = vmr->ibv_mr.length;
+	size_t length = pinned_size(&vmr->ibv_mr);
 
 	/* A bound window makes deregistration fail, and the caller must be the one to hear it. */
 	if ((vmr->access & IBV_ACCESS_MW_BIND) || length > notes->max_waiting_bytes)

@@ -161,7 +161,7 @@ static void the_number_that_wait_is_bounded(void **state)
 	int most = 0;
 
 	for (int i = 0; i < 3 * MOST_WAITING; i++) {
-		come_and_go(pd, 1, 0);
+		come_and_go(pd, 0, 0); /* no bytes, so that only the number counts */
 		most = max(most, device.regions);
 	}
 	assert_int_equal(most, MOST_WAITING);
@@ -177,7 +177,7 @@ static void those_that_wait_hold_a_quarter_of_the_locked_memory_at_most(void **s
 	come_and_go(pd, 3 * page, 0);
 	assert_int_equal(device.regions, 0);
 	for (int i = 0; i < 5; i++) {
-		come_and_go(pd, page, 0);
+		come_and_go(pd, 1, 0);
 		assert_int_equal(device.regions, i % 2 + 1);
 	}
 	setrlimit(RLIMIT_MEMLOCK, &before);
