@@ -17,6 +17,7 @@ tests_features_suite_SOURCES = \
 	tests/features/shared_pd.c \
 	tests/features/suite.c \
 	tests/features/support.c \
+	tests/features/upsets.c \
 	tests/features/windows.c \
 	tests/features/xrc.c
 tests_features_suite_CFLAGS = $(TEST_C_FLAGS)

@@ -18,7 +18,7 @@ struct group {
 
 extern const struct group builder_group, cq_group, device_group, domain_group, holder_group,
 	mainline_group, multicast_group, region_group, relaxed_group, roce_group,
-	shared_handle_group, shared_pd_group, window_group, xrc_group;
+	shared_handle_group, shared_pd_group, upset_group, window_group, xrc_group;
 
 /* support.c */
 
@@ -54,5 +54,10 @@ int alloc_shpd(struct host *host, struct ibv_shpd *shpd);
 int share_pd(struct host *host, struct ibv_shpd shpd, uint64_t key);
 /* Makes the host's PD shareable, under SHARE_KEY. */
 struct ibv_shpd publish(struct host *host);
+struct end *join_pd(struct pair *p, struct host *host, struct ibv_shpd shpd);
+/* From here on the QP of each works on the memory, and by the keys, of the other. */
+void trade_memory(struct end *one, struct end *other);
+/* End a's peer: a QP in one process, on memory that end b's process registered. */
+struct end *add_borrower(struct pair *p);
 
 #endif

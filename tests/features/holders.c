@@ -12,21 +12,6 @@ static struct end *add_holder(struct pair *p, struct host *host)
 	return holder;
 }
 
-/* For the fixture's calls on "the QP" of an end. */
-static struct end receiving_side(const struct end *holder)
-{
-	return (struct end){ .host = holder->host,
-			     .qp = holder->receive_qp,
-			     .qpn = holder->receive_qpn };
-}
-
-static void assert_receiver_state(const struct end *holder, enum ibv_qp_state state)
-{
-	struct end side = receiving_side(holder);
-
-	assert_state(&side, state);
-}
-
 static void let_go(struct end *holder)
 {
 	assert_int_equal(destroy(holder->host, holder->receive_qp), 0);

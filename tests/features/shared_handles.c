@@ -54,6 +54,34 @@ struct ibv_shpd publish(struct host *host)
 	return shpd;
 }
 
+struct end *join_pd(struct pair *p, struct host *host, struct ibv_shpd shpd)
+{
+	assert_int_equal(share_pd(host, shpd, SHARE_KEY), 0);
+	return add_end(p, host);
+}
+
+void trade_memory(struct end *one, struct end *other)
+{
+	struct end *both[] = { one, other };
+	const struct end was[] = { *other, *one };
+
+	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
+		both[i]->region = was[i].region;
+		both[i]->addr = was[i].addr;
+		both[i]->bytes = was[i].bytes;
+		both[i]->expected = was[i].expected;
+	}
+}
+
+struct end *add_borrower(struct pair *p)
+{
+	struct end *borrower = join_pd(p, p->spares[0], publish(p->b.host));
+
+	trade_memory(borrower, &p->b);
+	connect_ends(&p->a, borrower);
+	return borrower;
+}
+
 static void each_instance_is_freed_alone_and_the_last_makes_the_handle_stale(struct pair *p)
 {
 	struct host *maker = p->spares[0], *other = p->spares[1], *host = p->a.host;

@@ -9,36 +9,6 @@ enum {
 	LONG = 300 * 1024 + 5
 };
 
-static struct end *join(struct pair *p, struct host *host, struct ibv_shpd shpd)
-{
-	assert_int_equal(share_pd(host, shpd, SHARE_KEY), 0);
-	return add_end(p, host);
-}
-
-/* From here on the QP of each works on the memory, and by the keys, of the other. */
-static void trade_memory(struct end *one, struct end *other)
-{
-	struct end *both[] = { one, other };
-	const struct end was[] = { *other, *one };
-
-	for (size_t i = 0; i < ARRAY_SIZE(both); i++) {
-		both[i]->region = was[i].region;
-		both[i]->addr = was[i].addr;
-		both[i]->bytes = was[i].bytes;
-		both[i]->expected = was[i].expected;
-	}
-}
-
-/* End a's peer: a QP in one process, on memory that end b's process registered. */
-static struct end *add_borrower(struct pair *p)
-{
-	struct end *borrower = join(p, p->spares[0], publish(p->b.host));
-
-	trade_memory(borrower, &p->b);
-	connect_ends(&p->a, borrower);
-	return borrower;
-}
-
 static void transfer_short_and_long(struct pair *p, struct end *from)
 {
 	transfer(from, p->opcode, 1);
@@ -60,10 +30,11 @@ static void request_may_have_its_local_memory_in_another_process(struct pair *p)
 static void both_sides_may_use_the_memory_of_other_processes(struct pair *p)
 {
 	struct ibv_shpd shpd = publish(p->b.host);
-	struct end *sender = join(p, p->spares[0], shpd), *receiver = join(p, p->spares[1], shpd);
+	struct end *sender = join_pd(p, p->spares[0], shpd),
+		   *receiver = join_pd(p, p->spares[1], shpd);
 
 	trade_memory(sender, &p->b);
-	trade_memory(receiver, join(p, p->a.host, shpd));
+	trade_memory(receiver, join_pd(p, p->a.host, shpd));
 	connect_ends(sender, receiver);
 	transfer_short_and_long(p, sender);
 }
@@ -71,7 +42,7 @@ static void both_sides_may_use_the_memory_of_other_processes(struct pair *p)
 /* The requester owns the memory that the responder's QP is asked for. */
 static void request_may_come_back_to_the_requesters_own_memory(struct pair *p)
 {
-	struct end *borrower = join(p, p->spares[0], publish(p->a.host));
+	struct end *borrower = join_pd(p, p->spares[0], publish(p->a.host));
 
 	trade_memory(borrower, add_end(p, p->a.host));
 	connect_ends(&p->a, borrower);
@@ -82,7 +53,8 @@ static void request_may_come_back_to_the_requesters_own_memory(struct pair *p)
 static void one_list_may_span_three_processes(struct pair *p)
 {
 	struct ibv_shpd shpd = publish(p->b.host);
-	struct end *ends[] = { join(p, p->spares[0], shpd), &p->b, join(p, p->spares[1], shpd) };
+	struct end *ends[] = { join_pd(p, p->spares[0], shpd), &p->b,
+			       join_pd(p, p->spares[1], shpd) };
 	const uint32_t part = 5001;
 	struct work work;
 
@@ -109,7 +81,7 @@ static void one_list_may_span_three_processes(struct pair *p)
 
 static void requests_keep_their_order_wherever_their_memory_is(struct pair *p)
 {
-	struct end *borrower = join(p, p->spares[0], publish(p->b.host));
+	struct end *borrower = join_pd(p, p->spares[0], publish(p->b.host));
 	const int count = 14;
 
 	connect_ends(&p->a, borrower);
@@ -131,7 +103,8 @@ static void requests_keep_their_order_wherever_their_memory_is(struct pair *p)
 static void atomics_through_different_processes_lose_no_update(struct pair *p)
 {
 	struct ibv_shpd shpd = publish(p->b.host);
-	struct end *doors[] = { &p->b, join(p, p->spares[0], shpd), join(p, p->spares[1], shpd) };
+	struct end *doors[] = { &p->b, join_pd(p, p->spares[0], shpd),
+				join_pd(p, p->spares[1], shpd) };
 	const int rounds = 10, burst = 16;
 
 	store_word(&p->b, 0, 0);
@@ -168,7 +141,7 @@ static void assert_keys_are_dead(struct pair *p, struct end *borrower)
 
 static void region_of_a_process_that_has_not_joined_is_out_of_reach(struct pair *p)
 {
-	struct end *borrower = join(p, p->spares[0], publish(p->b.host));
+	struct end *borrower = join_pd(p, p->spares[0], publish(p->b.host));
 
 	trade_memory(borrower, add_end(p, p->spares[1]));
 	connect_ends(&p->a, borrower);
@@ -197,7 +170,7 @@ static void region_dies_with_its_process(struct pair *p)
 
 static void borrowed_region_keeps_its_bounds_and_rights(struct pair *p)
 {
-	struct end *borrower = join(p, p->spares[0], publish(p->b.host));
+	struct end *borrower = join_pd(p, p->spares[0], publish(p->b.host));
 	struct region readable = add_region(&p->b, 0, KIB, IBV_ACCESS_REMOTE_READ);
 	struct work work;
 
@@ -213,7 +186,7 @@ static void borrowed_region_keeps_its_bounds_and_rights(struct pair *p)
 
 static void window_may_lie_over_a_region_that_another_process_serves(struct pair *p)
 {
-	struct end *door = join(p, p->spares[0], publish(p->a.host));
+	struct end *door = join_pd(p, p->spares[0], publish(p->a.host));
 	struct ibv_mw_bind_info info = {
 		add_region(&p->a, 0, KIB, IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_MW_BIND).mr,
 		p->a.addr, 100, IBV_ACCESS_REMOTE_WRITE
@@ -235,7 +208,7 @@ static int do_flush(void *args)
 
 static void flush_through_one_instance_covers_the_relaxed_regions_of_all(struct pair *p)
 {
-	struct end *door = join(p, p->spares[0], publish(p->a.host));
+	struct end *door = join_pd(p, p->spares[0], publish(p->a.host));
 	struct ibv_mr *mr = own(p->a.host, KIND_RELAXED_MR,
 				ibv_reg_mr_relaxed(p->a.host->pd, p->a.bytes, 100, FULL_ACCESS));
 	uint32_t rkey = mr->rkey;
@@ -251,10 +224,10 @@ static void flush_through_one_instance_covers_the_relaxed_regions_of_all(struct 
 static void pd_outlives_its_creator(struct pair *p)
 {
 	struct ibv_shpd shpd = publish(p->b.host);
-	struct end *heir = join(p, p->spares[0], shpd), *late;
+	struct end *heir = join_pd(p, p->spares[0], shpd), *late;
 
 	kill_host(p->b.host);
-	late = join(p, p->spares[1], shpd);
+	late = join_pd(p, p->spares[1], shpd);
 	trade_memory(late, heir);
 	connect_ends(&p->a, late);
 	transfer(&p->a, IBV_WR_RDMA_WRITE, 100);

@@ -8,7 +8,7 @@
 static const struct group *const groups[] = {
 	&builder_group,	      &cq_group,	&device_group, &domain_group,  &holder_group,
 	&mainline_group,      &multicast_group, &region_group, &relaxed_group, &roce_group,
-	&shared_handle_group, &shared_pd_group, &window_group, &xrc_group,
+	&shared_handle_group, &shared_pd_group, &upset_group,  &window_group,  &xrc_group,
 };
 
 int main(int argc, char **argv)

@@ -1,8 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* XRC traffic: one send QP, and SRQs in several processes behind one receive QP. */
 #include <fcntl.h>
-#include <signal.h>
-#include <sys/wait.h>
 
 #include "tests/features/features.h"
 
@@ -137,12 +135,6 @@ static void request_for_one_process_waits_behind_an_empty_srq_of_another(struct 
 	assert_both_done(p, &p->b, other, works);
 }
 
-static void stop_host(struct host *host)
-{
-	assert_return_code(kill(host->pid, SIGSTOP), errno);
-	assert_int_equal(waitpid(host->pid, NULL, WUNTRACED), host->pid);
-}
-
 /* A card would have delivered both, so this is about the software device's own ordering. */
 static void request_for_one_process_waits_behind_another_that_is_stopped(struct pair *p)
 {
@@ -154,7 +146,7 @@ static void request_for_one_process_waits_behind_another_that_is_stopped(struct 
 	post_receive(other, 0, 100);
 	stop_host(other->host);
 	assert_held_back(p, other, &p->b, works);
-	assert_return_code(kill(other->host->pid, SIGCONT), errno);
+	continue_host(other->host);
 	assert_both_done(p, other, &p->b, works);
 }
 
@@ -164,7 +156,7 @@ static void holder_of_the_receive_qp_need_not_run(struct pair *p)
 
 	stop_host(p->b.host);
 	transfer_to(p, other, p->opcode, 100);
-	assert_return_code(kill(p->b.host->pid, SIGCONT), errno);
+	continue_host(p->b.host);
 }
 
 static void empty_srq_uses_up_the_rnr_retries(struct pair *p)

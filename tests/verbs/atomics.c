@@ -68,7 +68,7 @@ static void misaligned_word_is_an_invalid_request(struct pair *p)
 		assert_completion(&p->a, IBV_WC_REM_INV_REQ_ERR);
 		assert_reason(p->a.host, DEVICE, "align|multiple of 8");
 		assert_state(&p->a, IBV_QPS_ERR);
-		assert_state(&p->b, IBV_QPS_ERR);
+		assert_receiver_state(&p->b, IBV_QPS_ERR);
 		reconnect(p);
 	}
 }

@@ -35,13 +35,13 @@ static void assert_responder_refuses(struct pair *p, struct work *work, enum ibv
 	struct work next = work_for(&p->a, IBV_WR_SEND, 0);
 
 	displace_reason(p->a.host);
-	if (p->type == IBV_QPT_RC) {
+	if (is_reliable(p->type)) {
 		ignore_events(p->b.host);
 		post(&p->a, work);
 		assert_completion(&p->a, status);
 		assert_reason(p->a.host, DEVICE, words);
 		assert_state(&p->a, IBV_QPS_ERR);
-		assert_state(&p->b, IBV_QPS_ERR);
+		assert_receiver_state(&p->b, IBV_QPS_ERR);
 		reconnect(p);
 	} else {
 		post_receive(&p->b, 0, 0);
@@ -135,13 +135,14 @@ static void long_request_that_ends_past_its_region_changes_nothing(struct pair *
 static void qp_gives_only_the_rights_in_its_access_flags(struct pair *p)
 {
 	struct work work = work_for(&p->a, p->opcode, LENGTH);
+	struct end responder = receiving_side(&p->b);
 
 	p->b.attr.qp_access_flags &= ~right_for(p->opcode);
 	connect_pair(p);
 	assert_responder_refuses(p, &work, IBV_WC_REM_INV_REQ_ERR, "access|allow|permi|enable");
 
 	p->b.attr.qp_access_flags = right_for(p->opcode);
-	assert_int_equal(modify_qp(&p->b, &p->b.attr, IBV_QP_ACCESS_FLAGS), 0);
+	assert_int_equal(modify_qp(&responder, &p->b.attr, IBV_QP_ACCESS_FLAGS), 0);
 	transfer(&p->a, p->opcode, LENGTH);
 }
 
@@ -179,7 +180,7 @@ static void assert_requester_refuses(struct pair *p, struct work *work, const ch
 	post(&p->a, work);
 	assert_completion(&p->a, IBV_WC_LOC_PROT_ERR);
 	assert_reason(p->a.host, DEVICE, words);
-	assert_state(&p->a, p->type == IBV_QPT_RC ? IBV_QPS_ERR : IBV_QPS_SQE);
+	assert_state(&p->a, is_reliable(p->type) ? IBV_QPS_ERR : IBV_QPS_SQE);
 	assert_state(&p->b, IBV_QPS_RTS);
 	assert_cqs_empty(&p->b);
 	assert_untouched(&p->a);
@@ -262,10 +263,10 @@ static void assert_receive_fails(struct pair *p, const struct ibv_sge *sge, uint
 	post_op(&p->a, IBV_WR_SEND, length);
 	assert_receive(&p->b, here);
 	assert_reason(p->b.host, DEVICE, ".");
-	assert_completion(&p->a, p->type == IBV_QPT_RC ? there : IBV_WC_SUCCESS);
-	assert_state(&p->a, p->type == IBV_QPT_RC ? IBV_QPS_ERR : IBV_QPS_RTS);
-	if (p->type == IBV_QPT_RC)
-		assert_state(&p->b, IBV_QPS_ERR);
+	assert_completion(&p->a, is_reliable(p->type) ? there : IBV_WC_SUCCESS);
+	assert_state(&p->a, is_reliable(p->type) ? IBV_QPS_ERR : IBV_QPS_RTS);
+	if (is_reliable(p->type))
+		assert_receiver_state(&p->b, IBV_QPS_ERR);
 	reconnect(p);
 }
 
