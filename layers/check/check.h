@@ -78,6 +78,7 @@ struct cq {
 	struct layer_map qps; /* by number, plus 1. A QP is not freed under the lock */
 	uint32_t entries;     /* changed under both locks */
 	uint64_t fed;	      /* the depths of the queues that feed it */
+	uint64_t needed;      /* as much of that as it must be able to hold */
 	bool called_small, called_overrun;
 
 	/* Hints, which order nothing. */
@@ -107,11 +108,12 @@ struct qp {
 	struct cq *send_cq, *recv_cq;
 	struct srq *srq;
 	struct queue sends, receives;
-	uint32_t max_inline, asked_sends, asked_receives;
+	uint32_t max_inline, asked_sends, needed_sends, asked_receives;
 	uint8_t always; /* flags that every send has */
 
 	struct ibv_qp_attr attr; /* as the program set them */
 	atomic_bool unready;	 /* before RTS. A hint for the data path */
+	atomic_bool answered;	 /* a request has succeeded since RESET. Likewise */
 	bool quiet;		 /* its flushes need no explanation */
 
 	/* For the watcher. */
@@ -336,7 +338,7 @@ void explain_completion(struct cq *cq, const struct ibv_wc *wc, const struct req
 
 /* peer.c */
 struct qp *local_peer(const struct qp *qp);
-bool say_unreachable(struct text *text, const struct qp *qp);
+bool say_unreachable(struct text *text, const struct qp *qp, bool is_absent);
 bool say_short_receive(struct text *text, struct qp *qp, const struct request *request);
 bool say_no_receive(struct text *text, const struct qp *qp);
 

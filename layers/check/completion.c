@@ -21,6 +21,8 @@ static const struct remedy {
 	{ "PSN", "make sq_psn equal to the peer's rq_psn" },
 	{ "no such QP", "correct dest_qp_num, and keep the peer's QP until this one is done" },
 	{ "connected to QP", "correct dest_qp_num on the side that has it wrong" },
+	{ "connected to", "correct ah_attr in the peer's QP" },
+	{ "VERBENA_LINK", "give both sides the same --link" },
 	{ " state", "move the peer's QP to RTR before sending, and keep it there" },
 	{ "stopped", "let the peer run, or raise timeout" },
 	{ "process", "keep the peer alive until its requests are done, or expect this error" },
@@ -135,12 +137,14 @@ static bool say_cause(struct text *text, const struct failure *failure)
 		say(text, "its %u RNR retries ran out, as ", qp->attr.rnr_retry);
 		return say_no_receive(text, qp);
 	}
+	/* The device cannot tell a wrong number from a peer that has gone. */
+	if (failure->status == IBV_WC_RETRY_EXC_ERR &&
+	    (!failure->reason || strstr(failure->reason, "no living process")))
+		return say_unreachable(text, qp, failure->reason);
 	if (say_device_reason(text, failure))
 		return true;
 	if (failure->status == IBV_WC_WR_FLUSH_ERR)
 		return false;
-	if (failure->status == IBV_WC_RETRY_EXC_ERR)
-		return say_unreachable(text, qp);
 	if (request && is_length_error(failure) && say_short_receive(text, qp, request))
 		return true;
 	if (request && failure->status == IBV_WC_REM_ACCESS_ERR)

@@ -35,13 +35,13 @@ void cq_resize_done(struct verbena_call *call)
 
 void cq_check_size(struct cq *cq)
 {
-	if (cq->fed <= cq->entries || cq->called_small)
+	if (cq->needed <= cq->entries || cq->called_small)
 		return;
 	cq->called_small = true;
 	report("%s is smaller than the queues that feed it: it has %u entries, and they hold %" PRIu64
 	       " requests, all of which complete after an error; create or resize it with cqe of at "
 	       "least %" PRIu64,
-	       cq->object.name, cq->entries, cq->fed, cq->fed);
+	       cq->object.name, cq->entries, cq->fed, cq->needed);
 }
 
 void report_overrun(struct cq *cq)

@@ -244,6 +244,12 @@ int objects_start(void)
 	return error ? refuse(error, "the checker cannot register its fork handlers") : 0;
 }
 
+static bool has_ids(void)
+{
+	for_each_object(struct object, id, KIND_ID) return true;
+	return false;
+}
+
 /* After the program's own exit handlers, unless a signal's handler exits from inside the lock. */
 __attribute__((destructor)) static void report_at_exit(void)
 {
@@ -252,7 +258,9 @@ __attribute__((destructor)) static void report_at_exit(void)
 	lock();
 	list_for_each(struct context, context, &contexts, node)
 		report_alive(context, "at exit");
-	report_alive(NULL, "at exit");
+	/* An event channel alone may be the one that rsockets keep for the life of a process. */
+	if (has_ids())
+		report_alive(NULL, "at exit");
 	report_repeats();
 	unlock();
 }

@@ -118,7 +118,8 @@ static bool say_wrong_destination(struct text *text, const struct qp *qp, const 
 	return say(text, "; correct %s", own->by_gid ? "ah_attr.grh.dgid" : "ah_attr.dlid");
 }
 
-bool say_unreachable(struct text *text, const struct qp *qp)
+/* @is_absent if the device knows that there is no such QP. */
+bool say_unreachable(struct text *text, const struct qp *qp, bool is_absent)
 {
 	const struct ibv_qp_attr *attr = &qp->attr;
 	struct address own = own_address(qp);
@@ -130,6 +131,15 @@ bool say_unreachable(struct text *text, const struct qp *qp)
 	say(text, " after %u retries: ", attr->retry_cnt);
 	if (say_wrong_destination(text, qp, &own) || (peer && say_peer_mismatch(text, qp, peer)))
 		return true;
+	if (qp->answered)
+		return say(text,
+			   "it used to answer, so its process is dead or has %s; keep the peer "
+			   "until its requests are done, or expect this error",
+			   is_absent ? "destroyed it" :
+				       "destroyed or stopped it, or the link is down");
+	if (is_absent)
+		return say(text, "no living process has that QP, and it never answered; correct "
+				 "dest_qp_num, or keep the peer alive");
 	return say(text,
 		   "the device does not say why; check that the peer is alive and in RTR, that "
 		   "this is its address and number, that its rq_psn is 0x%x, and that timeout (%u) "

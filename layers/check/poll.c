@@ -45,6 +45,7 @@ static ALWAYS_INLINE void note_success(struct cq *cq, uint32_t qp_num, uint64_t 
 
 	if (unlikely(!qp))
 		return;
+	atomic_store_explicit(&qp->answered, true, memory_order_relaxed);
 	if (opcode & IBV_WC_RECV && qp->recv_cq == cq)
 		retire(qp, true, wr_id, 0, NULL);
 	else if (qp->send_cq == cq)

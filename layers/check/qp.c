@@ -43,11 +43,13 @@ static void join_cqs(struct qp *qp, const struct ibv_qp_cap *cap)
 	if (qp->send_cq) {
 		join_cq(qp, qp->send_cq, &qp->sends, cap->max_send_wr, cap->max_send_sge);
 		qp->send_cq->fed += qp->asked_sends;
+		qp->send_cq->needed += qp->needed_sends;
 	}
 	if (qp->recv_cq) {
 		join_cq(qp, qp->recv_cq, qp->srq ? NULL : &qp->receives, cap->max_recv_wr,
 			cap->max_recv_sge);
 		qp->recv_cq->fed += receives_fed(qp);
+		qp->recv_cq->needed += receives_fed(qp);
 		cq_check_size(qp->recv_cq);
 	}
 	if (qp->send_cq)
@@ -93,6 +95,8 @@ void qp_creation_done(struct verbena_call *call)
 	/* An iWARP QP is made ready by the kernel, unseen. */
 	qp->unready = call->context->device->transport_type == IBV_TRANSPORT_IB;
 	note_uses(qp, creation);
+	/* A CQ for nothing but the sends that a program chooses to signal is judged as it posts. */
+	qp->needed_sends = qp->always || qp->send_cq == qp->recv_cq ? qp->asked_sends : 0;
 	join_cqs(qp, creation->granted);
 	if (call->id == VERBENA_CALL_create_qp_ex && qp->sends.lock)
 		wrap_builder(qp);
@@ -114,25 +118,29 @@ static void clear_queue(struct queue *queue)
 /* Its unpolled completions are dropped, and with them any knowledge of what its SRQ still holds. */
 void qp_clear(struct qp *qp)
 {
+	qp->answered = false;
 	clear_queue(&qp->sends);
 	clear_queue(receive_queue(qp));
 }
 
 /* A poller that has found the QP holds the spin lock. */
-static void leave_cq(const struct qp *qp, struct cq *cq, uint32_t fed)
+static void leave_cq(const struct qp *qp, struct cq *cq, uint32_t fed, uint32_t needed)
 {
 	layer_map_remove_value(&cq->qps, (uintptr_t)qp->number + 1, qp);
 	spin_lock(&cq->lock);
 	spin_unlock(&cq->lock);
 	cq->fed -= min(fed, cq->fed);
+	cq->needed -= min(needed, cq->needed);
 }
 
 void qp_release(struct qp *qp)
 {
+	uint32_t receives = receives_fed(qp);
+
 	if (qp->send_cq)
-		leave_cq(qp, qp->send_cq, qp->asked_sends);
+		leave_cq(qp, qp->send_cq, qp->asked_sends, qp->needed_sends);
 	if (qp->recv_cq)
-		leave_cq(qp, qp->recv_cq, receives_fed(qp));
+		leave_cq(qp, qp->recv_cq, receives, receives);
 	qp_clear(qp);
 	free(qp->sends.slots);
 	free(qp->receives.slots);

@@ -1,0 +1,28 @@
+# The checking layer, and what all the layers share.
+EXTRA_DIST += tests/check/cases tests/check/kernel-cases tests/check/on-kernel tests/check/programs
+
+check_LTLIBRARIES += tests/check/liblines.la
+tests_check_liblines_la_SOURCES = tests/check/lines.c tests/check/lines.h
+tests_check_liblines_la_CFLAGS = $(TEST_C_FLAGS)
+CHECK_TEST_LIBS = tests/check/liblines.la $(FIXTURE_LIBS)
+
+check_PROGRAMS += tests/check/calls
+tests_check_calls_CFLAGS = $(TEST_C_FLAGS)
+tests_check_calls_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_calls_LDADD = $(CHECK_TEST_LIBS)
+
+check_PROGRAMS += tests/check/completions
+tests_check_completions_CFLAGS = $(TEST_C_FLAGS)
+tests_check_completions_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_completions_LDADD = $(CHECK_TEST_LIBS)
+
+check_PROGRAMS += tests/check/mechanism
+tests_check_mechanism_SOURCES = tests/check/mechanism.c libibverbs/layer/map.c
+tests_check_mechanism_CFLAGS = $(TEST_C_FLAGS)
+tests_check_mechanism_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_mechanism_LDADD = $(FIXTURE_LIBS)
+
+check_PROGRAMS += tests/check/misuse
+tests_check_misuse_CFLAGS = $(TEST_C_FLAGS)
+tests_check_misuse_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_misuse_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la
