@@ -16,38 +16,39 @@ enum fault_call_kind {
 #define FAULT_CALLS(CALL) \
 	CALL(advise_mr, USES) CALL(alloc_dm, MAKES) CALL(alloc_mw, MAKES) \
 	CALL(alloc_null_mr, MAKES) CALL(alloc_parent_domain, MAKES) CALL(alloc_pd, MAKES) \
-	CALL(alloc_td, MAKES) CALL(attach_counters_point_flow, USES) CALL(attach_mcast, MAKES) \
-	CALL(bind_mw, MAKES) CALL(close_xrcd, RELEASES) CALL(create_ah, MAKES) \
-	CALL(create_comp_channel, MAKES) CALL(create_counters, MAKES) CALL(create_cq, MAKES) \
-	CALL(create_flow, MAKES) CALL(create_flow_action_esp, MAKES) CALL(create_qp, MAKES) \
-	CALL(create_rwq_ind_table, MAKES) CALL(create_srq, MAKES) CALL(create_wq, MAKES) \
-	CALL(dealloc_mw, RELEASES) CALL(dealloc_pd, RELEASES) CALL(dealloc_td, RELEASES) \
-	CALL(dereg_mr, RELEASES) CALL(destroy_ah, RELEASES) CALL(destroy_comp_channel, RELEASES) \
+	CALL(alloc_shpd, MAKES) CALL(alloc_td, MAKES) CALL(attach_counters_point_flow, USES) \
+	CALL(attach_mcast, MAKES) CALL(bind_mw, MAKES) CALL(close_xrcd, RELEASES) \
+	CALL(create_ah, MAKES) CALL(create_comp_channel, MAKES) CALL(create_counters, MAKES) \
+	CALL(create_cq, MAKES) CALL(create_flow, MAKES) CALL(create_flow_action_esp, MAKES) \
+	CALL(create_qp, MAKES) CALL(create_rwq_ind_table, MAKES) CALL(create_srq, MAKES) \
+	CALL(create_wq, MAKES) CALL(dealloc_mw, RELEASES) CALL(dealloc_pd, RELEASES) \
+	CALL(dealloc_td, RELEASES) CALL(dereg_mr, RELEASES) CALL(dereg_mr_relaxed, RELEASES) \
+	CALL(destroy_ah, RELEASES) CALL(destroy_comp_channel, RELEASES) \
 	CALL(destroy_counters, RELEASES) CALL(destroy_cq, RELEASES) CALL(destroy_flow, RELEASES) \
 	CALL(destroy_flow_action, RELEASES) CALL(destroy_qp, RELEASES) \
 	CALL(destroy_rwq_ind_table, RELEASES) CALL(destroy_srq, RELEASES) \
-	CALL(destroy_wq, RELEASES) CALL(detach_mcast, RELEASES) CALL(free_dm, RELEASES) \
-	CALL(get_async_event, WAITS) CALL(get_cq_event, WAITS) CALL(get_device_list, MAKES) \
-	CALL(get_srq_num, USES) CALL(import_dm, MAKES) CALL(import_mr, MAKES) \
-	CALL(import_pd, MAKES) CALL(modify_cq, USES) CALL(modify_flow_action_esp, USES) \
-	CALL(modify_qp, USES) CALL(modify_qp_rate_limit, USES) CALL(modify_srq, USES) \
-	CALL(modify_wq, USES) CALL(open_device, MAKES) CALL(open_qp, MAKES) \
-	CALL(open_xrcd, MAKES) CALL(poll_cq, WAITS) CALL(post_recv, MAKES) CALL(post_send, MAKES) \
-	CALL(post_srq_ops, MAKES) CALL(post_srq_recv, MAKES) CALL(query_device, USES) \
-	CALL(query_ece, USES) CALL(query_gid, USES) CALL(query_pkey, USES) CALL(query_port, USES) \
-	CALL(query_qp, USES) CALL(query_rt_values, USES) CALL(query_srq, USES) \
-	CALL(read_counters, USES) CALL(reg_dm_mr, MAKES) CALL(reg_dmabuf_mr, MAKES) \
-	CALL(reg_mr, MAKES) CALL(req_notify_cq, USES) CALL(rereg_mr, MAKES) \
-	CALL(resize_cq, MAKES) CALL(set_ece, USES) CALL(rdma_accept, USES) \
+	CALL(destroy_wq, RELEASES) CALL(detach_mcast, RELEASES) CALL(flush_relaxed_mr, RELEASES) \
+	CALL(free_dm, RELEASES) CALL(get_async_event, WAITS) CALL(get_cq_event, WAITS) \
+	CALL(get_device_list, MAKES) CALL(get_srq_num, USES) CALL(import_dm, MAKES) \
+	CALL(import_mr, MAKES) CALL(import_pd, MAKES) CALL(modify_cq, USES) \
+	CALL(modify_flow_action_esp, USES) CALL(modify_qp, USES) CALL(modify_qp_rate_limit, USES) \
+	CALL(modify_srq, USES) CALL(modify_wq, USES) CALL(open_device, MAKES) \
+	CALL(open_qp, MAKES) CALL(open_xrcd, MAKES) CALL(poll_cq, WAITS) CALL(post_recv, MAKES) \
+	CALL(post_send, MAKES) CALL(post_srq_ops, MAKES) CALL(post_srq_recv, MAKES) \
+	CALL(query_device, USES) CALL(query_ece, USES) CALL(query_gid, USES) \
+	CALL(query_pkey, USES) CALL(query_port, USES) CALL(query_qp, USES) \
+	CALL(query_rt_values, USES) CALL(query_srq, USES) CALL(read_counters, USES) \
+	CALL(reg_dm_mr, MAKES) CALL(reg_dmabuf_mr, MAKES) CALL(reg_mr, MAKES) \
+	CALL(reg_mr_relaxed, MAKES) CALL(req_notify_cq, USES) CALL(rereg_mr, MAKES) \
+	CALL(resize_cq, MAKES) CALL(set_ece, USES) CALL(share_pd, MAKES) CALL(rdma_accept, USES) \
 	CALL(rdma_bind_addr, USES) CALL(rdma_connect, USES) CALL(rdma_create_ep, MAKES) \
 	CALL(rdma_create_event_channel, MAKES) CALL(rdma_create_id, MAKES) \
 	CALL(rdma_create_qp, MAKES) CALL(rdma_create_srq, MAKES) CALL(rdma_destroy_id, RELEASES) \
 	CALL(rdma_disconnect, RELEASES) CALL(rdma_establish, USES) CALL(rdma_get_cm_event, WAITS) \
-	CALL(rdma_get_devices, MAKES) CALL(rdma_get_request, WAITS) CALL(rdma_getaddrinfo, USES) \
-	CALL(rdma_init_qp_attr, USES) CALL(rdma_join_multicast, MAKES) \
+	CALL(rdma_get_request, WAITS) CALL(rdma_join_multicast, MAKES) \
 	CALL(rdma_leave_multicast, RELEASES) CALL(rdma_listen, USES) CALL(rdma_migrate_id, USES) \
-	CALL(rdma_notify, USES) CALL(rdma_reject, USES) CALL(rdma_resolve_addr, USES) \
-	CALL(rdma_resolve_route, USES) CALL(rdma_set_option, USES)
+	CALL(rdma_reject, USES) CALL(rdma_resolve_addr, USES) CALL(rdma_resolve_route, USES) \
+	CALL(rdma_set_option, USES)
 
 #define FAULT_CALL_ENUMERATOR(name, kind) FAULT_CALL_##name,
 enum fault_call {

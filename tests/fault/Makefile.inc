@@ -1,0 +1,23 @@
+check_PROGRAMS += tests/fault/cm tests/fault/scenarios tests/fault/spec
+
+tests_fault_cm_SOURCES = tests/fault/alone.h tests/fault/cm.c
+tests_fault_cm_CFLAGS = $(TEST_C_FLAGS)
+tests_fault_cm_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_fault_cm_LDADD = $(CM_TEST_LIBS)
+
+tests_fault_scenarios_SOURCES = \
+	tests/fault/calls.c \
+	tests/fault/extended.c \
+	tests/fault/scenario.h \
+	tests/fault/scenarios.c \
+	tests/fault/states.c \
+	tests/fault/traffic.c
+tests_fault_scenarios_CFLAGS = $(TEST_C_FLAGS)
+tests_fault_scenarios_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_fault_scenarios_LDADD = $(FIXTURE_LIBS)
+
+tests_fault_spec_CFLAGS = $(TEST_C_FLAGS)
+tests_fault_spec_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_fault_spec_LDADD = layers/fault/libspec.la libibverbs/libibverbs.la $(CMOCKA_LIBS)
+
+EXTRA_DIST += tests/fault/cases tests/fault/kernel-cases tests/fault/programs tests/fault/run
