@@ -8,28 +8,13 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/layer/plugin.h"
 
-/*
- * An entry outlasts the call that destroys its object, so by its removal a new object may have the
- * key. The caller keeps additions out meanwhile.
- */
-static inline void remove_unless_replaced(struct layer_map *map, uintptr_t key, const void *value)
-{
-	if (layer_map_get(map, key) == value)
-		layer_map_remove(map, key);
-}
-
 /* Gives @size bytes of zeros, or NULL with errno. */
-static inline void *object_follow(struct ibv_context *context, struct layer_map *map,
-				  const void *object, size_t size)
+static inline void *object_follow(struct layer_map *map, const void *object, size_t size)
 {
 	void *state = calloc(1, size);
-	int err;
+	int err = state ? layer_map_put(map, (uintptr_t)object, state) :
+			  refuse(ENOMEM, "no memory for a layer to follow the object");
 
-	if (!state)
-		return as_null(refuse(ENOMEM, "no memory for a layer to follow the object"));
-	pthread_mutex_lock(&context->mutex);
-	err = layer_map_put(map, (uintptr_t)object, state);
-	pthread_mutex_unlock(&context->mutex);
 	if (!err)
 		return state;
 	free(state);
@@ -37,13 +22,10 @@ static inline void *object_follow(struct ibv_context *context, struct layer_map 
 }
 
 /* @state is what the map had before the object was destroyed. */
-static inline void object_forget(struct ibv_context *context, struct layer_map *map, uintptr_t key,
-				 void *state)
+static inline void object_forget(struct layer_map *map, uintptr_t key, void *state)
 {
-	pthread_mutex_lock(&context->mutex);
 	if (state)
-		remove_unless_replaced(map, key, state);
-	pthread_mutex_unlock(&context->mutex);
+		layer_map_remove_value(map, key, state);
 	free(state);
 }
 
@@ -64,7 +46,7 @@ static inline struct ibv_cq_ex *extended_cq_create(struct ibv_context *context,
 						   const struct ibv_cq_ex *wrappers)
 {
 	struct ibv_cq_ex *cq = layer_every_op.create_cq_ex(context, attr);
-	struct ibv_cq_ex *state = cq ? object_follow(context, map, cq, size) : NULL;
+	struct ibv_cq_ex *state = cq ? object_follow(map, cq, size) : NULL;
 
 	if (state) {
 		layer_wrap_cq(cq, state, wrappers);
@@ -81,13 +63,12 @@ static inline struct ibv_cq_ex *extended_cq_create(struct ibv_context *context,
 /* For a CQ of either kind. */
 static inline int extended_cq_destroy(struct ibv_cq *cq, struct layer_map *map)
 {
-	struct ibv_context *context = cq->context;
 	uintptr_t key = (uintptr_t)cq;
 	void *state = layer_map_get(map, key);
 	int result = layer_every_op.destroy_cq(cq);
 
 	if (!result)
-		object_forget(context, map, key, state);
+		object_forget(map, key, state);
 	return result;
 }
 

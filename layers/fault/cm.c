@@ -9,7 +9,6 @@
 
 #include "layers/fault/channel.h"
 #include "layers/fault/fault.h"
-#include "layers/objects.h"
 #include "libibverbs/backend.h"
 #include "librdmacm/ucm.h"
 
@@ -70,8 +69,8 @@ static void forget(struct fault_id *id)
 	set_waiting(id, false);
 	list_remove(&id->entry);
 	list_remove(&id->on_channel);
-	remove_unless_replaced(&by_uid, id->uid, id);
-	remove_unless_replaced(&by_handle, (uintptr_t)id->handle + 1, id);
+	layer_map_remove_value(&by_uid, id->uid, id);
+	layer_map_remove_value(&by_handle, (uintptr_t)id->handle + 1, id);
 	free(id);
 }
 

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "layers/objects.h"
+#include "libibverbs/boundary.h"
 
 /* A QP that only receives may be shared among processes, and is nobody's to fail. */
 static bool needs_following(const struct fault_context *context, enum ibv_qp_type type)
@@ -143,7 +143,7 @@ static int destroy_qp(struct ibv_qp *verbs)
 	cancel_state = fault_lock();
 	qp->dying = false;
 	if (!result) {
-		remove_unless_replaced(&qp->context->qps, key, qp);
+		layer_map_remove_value(&qp->context->qps, key, qp);
 		list_remove(&qp->entry);
 		free_qp(qp);
 	}

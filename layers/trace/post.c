@@ -279,7 +279,7 @@ struct ibv_qp *post_follow_qp(struct ibv_context *verbs_context, struct ibv_qp *
 
 	if (!verbs || !(container_of(verbs, struct verbs_qp, qp)->comp_mask & VERBS_QP_EX))
 		return verbs;
-	qp = object_follow(verbs_context, &context->qps, verbs, sizeof(*qp));
+	qp = object_follow(&context->qps, verbs, sizeof(*qp));
 	if (!qp) {
 		context->layer.below.destroy_qp(verbs);
 		return as_null(-ENOMEM);
@@ -290,14 +290,13 @@ struct ibv_qp *post_follow_qp(struct ibv_context *verbs_context, struct ibv_qp *
 
 static int destroy_qp(struct ibv_qp *qp)
 {
-	struct ibv_context *context = qp->context;
-	struct layer_map *qps = &trace_context_of(context)->qps;
+	struct layer_map *qps = &trace_context_of(qp->context)->qps;
 	uintptr_t key = (uintptr_t)qp;
 	void *state = layer_map_get(qps, key);
 	int result = layer_every_op.destroy_qp(qp);
 
 	if (!result)
-		object_forget(context, qps, key, state);
+		object_forget(qps, key, state);
 	return result;
 }
 

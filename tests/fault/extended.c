@@ -20,6 +20,8 @@ static struct ibv_cq_ex *extend(struct pair *p, uint64_t ops)
 	skip_if_unsupported(host, cq ? 0 : errno, ".");
 	attr.send_cq = own(host, KIND_CQ, ibv_cq_ex_to_cq(cq));
 	attr.recv_cq = attr.send_cq;
+	if (ops && is_connectx(host) && !has_our_provider(host))
+		skip_because("the distribution's libmlx4 has no ibv_wr_* calls");
 	qp = ibv_create_qp_ex(host->context, &attr);
 	skip_if_unsupported(host, qp ? 0 : errno, ".");
 	assert_int_equal(attr.send_ops_flags, ops);
