@@ -17,11 +17,12 @@ static uint32_t header_size(enum ibv_qp_type type)
 	return sizeof(struct mlx4_wqe_ctrl_seg) + sizeof(struct mlx4_wqe_raddr_seg);
 }
 
-/* Inline data needs a header in each block that it touches. */
+/* Inline data needs a header in each block that it touches. Only a datagram's starts a block. */
 static uint32_t inline_size(uint32_t header, uint32_t length)
 {
-	return length +
-	       INLINE_HEADER * div_round_up(header % MLX4_BLOCK + length, INLINE_PER_BLOCK);
+	uint32_t taken = header == MLX4_BLOCK ? 0 : MLX4_BLOCK / 2;
+
+	return length + INLINE_HEADER * div_round_up(taken + length, INLINE_PER_BLOCK);
 }
 
 static uint32_t inline_capacity(uint32_t room)

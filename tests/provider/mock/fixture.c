@@ -7,6 +7,10 @@
 #include <unistd.h>
 
 #include "tests/provider/mock/fixture.h"
+#include "tests/provider/mock/supply.h"
+
+/* The registers, and then room for the queues that the mock allocates. */
+#define FILE_SIZE ((size_t)1 << 30)
 
 struct card card;
 
@@ -19,11 +23,14 @@ static int map_registers(void)
 {
 	int fd = memfd_create("registers", MFD_CLOEXEC);
 
-	assert_return_code(ftruncate(fd, (off_t)(4 * page_size())), errno);
-	card.uar = mmap(NULL, 4 * page_size(), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	assert_return_code(ftruncate(fd, FILE_SIZE), errno);
+	card.uar = mmap(NULL, FILE_SIZE, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
 	assert_ptr_not_equal(card.uar, MAP_FAILED);
 	card.blueflame = card.uar + page_size();
 	card.clock = card.uar + 3 * page_size() + MOCK_CLOCK_OFFSET % page_size();
+	mock.file = card.uar;
+	mock.file_used = 4 * page_size();
+	mock.next_record = 0;
 	return fd;
 }
 
@@ -45,6 +52,7 @@ bool try_open(void)
 
 	card.device = driver->alloc_device(&sysfs);
 	assert_non_null(card.device);
+	card.device->ops = driver;
 	context = driver->alloc_context(&card.device->device, map_registers(), NULL);
 	if (!context)
 		return false;
@@ -53,6 +61,11 @@ bool try_open(void)
 	assert_non_null(card.pd);
 	adopt_cq(provider.create_cq(card.context, 63, NULL, 0));
 	return true;
+}
+
+struct verbs_context *open_second_context(void)
+{
+	return driver->alloc_context(&card.device->device, dup(card.context->cmd_fd), NULL);
 }
 
 void close_card(void)
@@ -68,7 +81,7 @@ void close_card(void)
 		provider.free_context(card.context);
 	}
 	driver->uninit_device(card.device);
-	munmap(card.uar, 4 * page_size());
+	munmap(card.uar, FILE_SIZE);
 	memset(&card, 0, sizeof(card));
 }
 
@@ -81,6 +94,9 @@ void reopen(void)
 int set_up(void **state)
 {
 	mock_reset();
+	mock.extended = starts_extended;
+	mock.switch_ring = switch_ring;
+	supply.no_mappings = false;
 	return try_open() ? 0 : -1;
 }
 
@@ -99,6 +115,46 @@ struct ibv_qp_init_attr qp_attributes(enum ibv_qp_type type, struct ibv_qp_cap c
 	};
 }
 
+struct ibv_qp_init_attr_ex qp_attributes_ex(enum ibv_qp_type type, struct ibv_qp_cap cap)
+{
+	return (struct ibv_qp_init_attr_ex){ .send_cq = card.cq.ibv,
+					     .recv_cq = card.cq.ibv,
+					     .cap = cap,
+					     .qp_type = type,
+					     .comp_mask = IBV_QP_INIT_ATTR_PD,
+					     .pd = card.pd };
+}
+
+struct ibv_qp_init_attr_ex rss_attributes(struct ibv_rwq_ind_table *table)
+{
+	static uint8_t key[40] = { 1, 2, 3, [39] = 40 };
+
+	return (struct ibv_qp_init_attr_ex){
+		.qp_type = IBV_QPT_RAW_PACKET,
+		.comp_mask =
+			IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_IND_TABLE | IBV_QP_INIT_ATTR_RX_HASH,
+		.pd = card.pd,
+		.rwq_ind_tbl = table,
+		.rx_hash_conf = { IBV_RX_HASH_FUNC_TOEPLITZ, sizeof(key), key,
+				  IBV_RX_HASH_SRC_IPV4 | IBV_RX_HASH_DST_IPV4 },
+	};
+}
+
+struct ibv_srq_init_attr_ex xrc_srq_attributes(uint32_t max_wr)
+{
+	static struct verbs_xrcd domain;
+
+	return (struct ibv_srq_init_attr_ex){
+		.attr = { .max_wr = max_wr, .max_sge = 1 },
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD |
+			     IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ,
+		.srq_type = IBV_SRQT_XRC,
+		.pd = card.pd,
+		.xrcd = &domain.xrcd,
+		.cq = card.cq.ibv,
+	};
+}
+
 /* Finds the rings as the driver does. */
 static void locate_rings(struct qp *qp)
 {
@@ -114,7 +170,7 @@ static void locate_rings(struct qp *qp)
 		qp->rq.base += (size_t)qp->sq.count * qp->sq.stride;
 }
 
-struct qp *create_qp(struct ibv_qp_init_attr attr)
+static struct qp *adopt_qp(struct ibv_qp *created, const struct ibv_qp_cap *cap)
 {
 	struct qp *qp = card.qps;
 
@@ -122,11 +178,21 @@ struct qp *create_qp(struct ibv_qp_init_attr attr)
 		qp++;
 	assert_in_range(qp - card.qps, 0, ARRAY_SIZE(card.qps) - 1);
 	card.qp_count = max(card.qp_count, qp - card.qps + 1);
-	qp->ibv = provider.create_qp(card.pd, &attr);
+	qp->ibv = created;
 	assert_non_null(qp->ibv);
-	qp->cap = attr.cap;
+	qp->cap = *cap;
 	locate_rings(qp);
 	return qp;
+}
+
+struct qp *create_qp(struct ibv_qp_init_attr attr)
+{
+	return adopt_qp(provider.create_qp(card.pd, &attr), &attr.cap);
+}
+
+struct qp *create_qp_ex(struct ibv_qp_init_attr_ex attr)
+{
+	return adopt_qp(provider.create_qp_ex(card.context, &attr), &attr.cap);
 }
 
 void move_qp(struct qp *qp, enum ibv_qp_state state)
@@ -216,6 +282,19 @@ void produce(struct cqe cqe)
 	entry[29] = cqe.clock_low >> 8;
 	entry[30] = cqe.clock_low & 0xff;
 	__atomic_store_n(&entry[31], cqe.opcode | (index / ring->count & 1) << 7, __ATOMIC_RELEASE);
+}
+
+/* The marker names a QP that exists, as nothing says that it does not. */
+void switch_ring(uint8_t *base, uint32_t count)
+{
+	struct ring *ring = &card.cq.ring;
+
+	produce((struct cqe){ .qpn = MOCK_FIRST_QPN, .opcode = 0x16 });
+	ring->base = base;
+	ring->count = count;
+	for (uint32_t index = card.cq.produced; index != card.cq.produced + count; index++)
+		__atomic_store_n(slot(ring, index) + ring->stride - 1, index / count & 1 ? 0 : 0x80,
+				 __ATOMIC_RELAXED);
 }
 
 struct ibv_wc poll_one(void)

@@ -90,8 +90,12 @@ struct suite {
 #define TEST(function) cmocka_unit_test_setup_teardown(function, set_up, tear_down)
 
 extern const struct suite context_suite, sizing_suite, send_suite, doorbell_suite, receive_suite,
-	completion_suite, extended_suite, cleaning_suite, address_suite, thread_suite;
+	completion_suite, extended_suite, cleaning_suite, address_suite, thread_suite,
+	dialect_suite, resize_suite, xrc_suite, window_suite, batch_suite, raw_suite, direct_suite,
+	scarcity_suite;
 extern bool provider_is_ours;
+extern bool starts_extended; /* the dialect in which each test finds the card */
+extern void *provider_library;
 
 int set_up(void **state);
 int tear_down(void **state);
@@ -100,12 +104,17 @@ int tear_down(void **state);
 void close_card(void);
 bool try_open(void);
 void reopen(void);
+struct verbs_context *open_second_context(void);
 
 /* Makes the newest CQ, which has 64 entries, the card's. */
 void adopt_cq(struct ibv_cq *cq);
 
 struct ibv_qp_init_attr qp_attributes(enum ibv_qp_type type, struct ibv_qp_cap cap);
 struct qp *create_qp(struct ibv_qp_init_attr attr); /* in RESET */
+struct ibv_qp_init_attr_ex qp_attributes_ex(enum ibv_qp_type type, struct ibv_qp_cap cap);
+struct ibv_qp_init_attr_ex rss_attributes(struct ibv_rwq_ind_table *table);
+struct ibv_srq_init_attr_ex xrc_srq_attributes(uint32_t max_wr);
+struct qp *create_qp_ex(struct ibv_qp_init_attr_ex attr);
 struct qp *ready_qp(enum ibv_qp_type type, struct ibv_qp_cap cap);
 struct qp *srq_qp(void);
 void move_qp(struct qp *qp, enum ibv_qp_state state);
@@ -117,6 +126,7 @@ void post_send(struct qp *qp, struct ibv_send_wr wr);
 int try_receive(struct qp *qp, uint64_t wr_id); /* to its SRQ, if it has one */
 
 void produce(struct cqe cqe);
+void switch_ring(uint8_t *base, uint32_t count);
 struct ibv_wc poll_one(void);
 void assert_cq_empty(void);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Runs the tests of a provider on the mock: on-mock verbena|distro LIBRARY */
+/* Runs the tests of a provider on the mock: on-mock verbena|extended|distro LIBRARY */
 #include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -7,10 +7,14 @@
 #include "tests/provider/mock/fixture.h"
 
 bool provider_is_ours;
+bool starts_extended;
+void *provider_library;
 
 static const struct suite *const suites[] = {
 	&context_suite,	   &sizing_suite,   &send_suite,     &doorbell_suite, &receive_suite,
 	&completion_suite, &extended_suite, &cleaning_suite, &address_suite,  &thread_suite,
+	&dialect_suite,	   &resize_suite,   &xrc_suite,	     &window_suite,   &batch_suite,
+	&raw_suite,	   &direct_suite,   &scarcity_suite,
 };
 
 static struct CMUnitTest tests[256];
@@ -27,11 +31,13 @@ static void add_tests(const struct CMUnitTest *more, size_t count)
 int main(int argc, char **argv)
 {
 	if (argc != 3) {
-		fprintf(stderr, "usage: %s verbena|distro LIBRARY\n", argv[0]);
+		fprintf(stderr, "usage: %s verbena|extended|distro LIBRARY\n", argv[0]);
 		return 2;
 	}
-	provider_is_ours = !strcmp(argv[1], "verbena");
-	if (!dlopen(argv[2], RTLD_NOW) || !driver) {
+	starts_extended = !strcmp(argv[1], "extended");
+	provider_is_ours = starts_extended || !strcmp(argv[1], "verbena");
+	provider_library = dlopen(argv[2], RTLD_NOW);
+	if (!provider_library || !driver) {
 		fprintf(stderr, "%s registered no provider: %s\n", argv[2], dlerror() ?: "");
 		return 1;
 	}

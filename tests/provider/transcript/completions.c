@@ -10,10 +10,10 @@
 
 static bool is_written(const struct cq *cq, uint32_t index)
 {
-	size_t size = cq->ring.size / CQ_ENTRIES;
-	const uint8_t *owner = cq->ring.base + index % CQ_ENTRIES * size + size - 1;
+	size_t size = cq->ring.size / cq->count;
+	const uint8_t *owner = cq->ring.base + index % cq->count * size + size - 1;
 
-	return __atomic_load_n(owner, __ATOMIC_ACQUIRE) >> 7 == index / CQ_ENTRIES % 2;
+	return __atomic_load_n(owner, __ATOMIC_ACQUIRE) >> 7 == index / cq->count % 2;
 }
 
 static void take_event(struct cq *cq)
@@ -45,10 +45,9 @@ void await(struct cq *cq)
 
 static void note_side(struct side *side)
 {
-	struct area *areas[] = {
-		&side->send_cq.ring,   &side->send_cq.record, &side->recv_cq.ring,
-		&side->recv_cq.record, &side->shared.ring,    &side->shared.record
-	};
+	struct area *areas[] = { &side->send_cq.ring,	&side->send_cq.record, &side->recv_cq.ring,
+				 &side->recv_cq.record, &side->shared.ring,    &side->shared.record,
+				 &side->xrc.ring,	&side->xrc.record };
 
 	await(&side->send_cq);
 	await(&side->recv_cq);
@@ -85,8 +84,10 @@ static void retire_sends(const struct ibv_wc *wc)
 
 void poll_some(struct cq *cq, int most)
 {
-	struct ibv_wc wc[CQ_ENTRIES];
-	int count = ibv_poll_cq(cq->ibv, most, wc);
+	/* Zeroed, since a distribution's provider adds a receive's invalidation to the old flags.
+	 */
+	struct ibv_wc wc[MOST_CQ_ENTRIES];
+	int count = ibv_poll_cq(cq->ibv, most, memset(wc, 0, most * sizeof(*wc)));
 
 	note("poll %s for %d gives %d", cq->ring.name, most, count);
 	for (int i = 0; i < count; i++) {
@@ -97,10 +98,14 @@ void poll_some(struct cq *cq, int most)
 	settle(NULL);
 }
 
+uint32_t unpolled(const struct cq *cq)
+{
+	return (cq->due - be32toh(*(const uint32_t *)cq->record.base)) % (1 << 24);
+}
+
 void make_room(struct cq *cq, uint32_t entries)
 {
-	uint32_t consumed = be32toh(*(const uint32_t *)cq->record.base);
-	uint32_t room = CQ_ENTRIES - 1 - (cq->due - consumed) % (1 << 24);
+	uint32_t room = cq->count - 1 - unpolled(cq);
 
 	if (room < entries)
 		poll_some(cq, (int)(entries - room));
@@ -109,7 +114,7 @@ void make_room(struct cq *cq, uint32_t entries)
 /* Drained first, and in the end armed for anything, so that the very next CQE brings the event. */
 void arm(struct cq *cq)
 {
-	poll_some(cq, CQ_ENTRIES);
+	poll_some(cq, MOST_CQ_ENTRIES);
 	for (int solicited_only = !cq->armed && one_in(2); solicited_only >= 0; solicited_only--) {
 		note("arm %d gives %d", solicited_only, ibv_req_notify_cq(cq->ibv, solicited_only));
 		settle(NULL);

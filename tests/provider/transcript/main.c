@@ -48,6 +48,10 @@ static void step(void)
 		post_receives(end);
 	else if (choice < 148)
 		arm(cq);
+	else if (choice < 151)
+		use_window(end);
+	else if (choice < 153)
+		resize(cq);
 	else
 		poll_some(cq, (int)pick(1, 24));
 }

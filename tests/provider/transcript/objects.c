@@ -1,89 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Makes queues of random sizes, and learns where they are from the commands that create them. */
-#include <dlfcn.h>
-#include <limits.h>
-#include <rdma/mlx4-abi.h>
-#include <stdlib.h>
+/* Makes queues of random sizes, and connects them. */
+#include <fcntl.h>
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "libibverbs/driver.h"
 #include "tests/provider/transcript/transcript.h"
 
 #define ALL_ACCESS                                                                   \
 	(IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE | IBV_ACCESS_REMOTE_READ | \
 	 IBV_ACCESS_REMOTE_ATOMIC)
-#define IN_LIBRARY(name) ((__typeof__(name) *)dlvsym(RTLD_NEXT, #name, "IBVERBS_PRIVATE_34"))
 
 struct world world;
-
-static struct mlx4_ib_alloc_ucontext_resp context_reply;
-static struct mlx4_ib_create_cq cq_request;
-static struct mlx4_ib_create_srq srq_request;
-static struct mlx4_ib_create_qp qp_request;
-
-static void print_provider(const void *code)
-{
-	Dl_info library;
-	char path[PATH_MAX];
-
-	require(dladdr(code, &library) && realpath(library.dli_fname, path), "find the provider");
-	printf("provider %s\n", path);
-}
-
-/* The program exports these, so a provider's calls pass through them. */
-int ibv_cmd_get_context(struct verbs_context *context, struct ibv_get_context *cmd, size_t cmd_size,
-			struct ib_uverbs_get_context_resp *resp, size_t resp_size)
-{
-	int error = IN_LIBRARY(ibv_cmd_get_context)(context, cmd, cmd_size, resp, resp_size);
-
-	print_provider(__builtin_return_address(0));
-	memcpy(&context_reply, resp->driver_data, sizeof(context_reply));
-	return error;
-}
-
-int ibv_cmd_create_cq(struct ibv_context *context, int cqe, struct ibv_comp_channel *channel,
-		      int comp_vector, struct ibv_cq *cq, struct ibv_create_cq *cmd,
-		      size_t cmd_size, struct ib_uverbs_create_cq_resp *resp, size_t resp_size)
-{
-	memcpy(&cq_request, cmd + 1, sizeof(cq_request));
-	note("create cq %d sizes %zu %zu", cqe, cmd_size, resp_size);
-	return IN_LIBRARY(ibv_cmd_create_cq)(context, cqe, channel, comp_vector, cq, cmd, cmd_size,
-					     resp, resp_size);
-}
-
-int ibv_cmd_create_srq(struct ibv_pd *pd, struct ibv_srq *srq, struct ibv_srq_init_attr *attr,
-		       struct ibv_create_srq *cmd, size_t cmd_size,
-		       struct ib_uverbs_create_srq_resp *resp, size_t resp_size)
-{
-	memcpy(&srq_request, cmd + 1, sizeof(srq_request));
-	note("create srq %u %u sizes %zu %zu", attr->attr.max_wr, attr->attr.max_sge,
-	     cmd_size - sizeof(*cmd), resp_size);
-	return IN_LIBRARY(ibv_cmd_create_srq)(pd, srq, attr, cmd, cmd_size, resp, resp_size);
-}
-
-int ibv_cmd_create_srq_ex(struct ibv_context *context, struct verbs_srq *srq,
-			  struct ibv_srq_init_attr_ex *attr_ex, struct ibv_create_xsrq *cmd,
-			  size_t cmd_size, struct ib_uverbs_create_srq_resp *resp, size_t resp_size)
-{
-	memcpy(&srq_request, cmd + 1, sizeof(srq_request));
-	note("create srq %u %u sizes %zu %zu", attr_ex->attr.max_wr, attr_ex->attr.max_sge,
-	     cmd_size - sizeof(*cmd), resp_size);
-	return IN_LIBRARY(ibv_cmd_create_srq_ex)(context, srq, attr_ex, cmd, cmd_size, resp,
-						 resp_size);
-}
-
-int ibv_cmd_create_qp_ex(struct ibv_context *context, struct verbs_qp *qp,
-			 struct ibv_qp_init_attr_ex *attr_ex, struct ibv_create_qp *cmd,
-			 size_t cmd_size, struct ib_uverbs_create_qp_resp *resp, size_t resp_size)
-{
-	memcpy(&qp_request, cmd + 1, sizeof(qp_request));
-	note("create qp type %d srq %d log %u %u prefetch %u sizes %zu %zu", attr_ex->qp_type,
-	     !!attr_ex->srq, qp_request.log_sq_bb_count, qp_request.log_sq_stride,
-	     qp_request.sq_no_prefetch, cmd_size, resp_size);
-	return IN_LIBRARY(ibv_cmd_create_qp_ex)(context, qp, attr_ex, cmd, cmd_size, resp,
-						resp_size);
-}
 
 static size_t cqe_size(void)
 {
@@ -98,8 +25,33 @@ static void create_cq(struct cq *cq, const char *name)
 	cq->ibv = ibv_create_cq(world.context, (int)pick(CQ_ENTRIES / 2, CQ_ENTRIES - 1), NULL,
 				channel, 0);
 	require(cq->ibv, "create a CQ");
+	cq->count = CQ_ENTRIES;
 	watch(&cq->ring, name, cq_request.buf_addr, CQ_ENTRIES * cqe_size());
 	watch(&cq->record, "cq-record", cq_request.db_addr, 8);
+}
+
+/* The card's marker takes an index. */
+void resize(struct cq *cq)
+{
+	uint32_t count = CQ_ENTRIES << pick(0, 2);
+	char name[sizeof(cq->ring.name)];
+
+	if (cq->armed || count == cq->count)
+		return;
+	/* Leaves some completions to move, few enough for any size, and one to poll afterwards. */
+	make_room(cq, cq->count - CQ_ENTRIES / 2);
+	if (!unpolled(cq))
+		return;
+	memcpy(name, cq->ring.name, sizeof(name));
+	unwatch(&cq->ring);
+	note("resize with %u unpolled", unpolled(cq));
+	require(!ibv_resize_cq(cq->ibv, (int)pick(count / 2, count - 1)), "resize a CQ");
+	note("resized to %d", cq->ibv->cqe);
+	cq->count = count;
+	cq->seen = ++cq->due;
+	watch(&cq->ring, name, cq_request.buf_addr, count * cqe_size());
+	/* Until its next poll, a distribution's provider leaves the record one behind. */
+	poll_some(cq, 1);
 }
 
 static void destroy_cq(struct cq *cq)
@@ -111,27 +63,49 @@ static void destroy_cq(struct cq *cq)
 	require(!ibv_destroy_cq(cq->ibv) && !ibv_destroy_comp_channel(channel), "destroy a CQ");
 }
 
+static void create_srq(struct receives *receives, enum ibv_srq_type type, struct ibv_cq *cq,
+		       uint32_t most_sge)
+{
+	struct ibv_srq_init_attr_ex init = {
+		.attr.max_wr = pick(8, 31),
+		.comp_mask = IBV_SRQ_INIT_ATTR_TYPE | IBV_SRQ_INIT_ATTR_PD,
+		.srq_type = type,
+		.pd = world.pd,
+		.xrcd = world.xrcd,
+		.cq = cq,
+	};
+
+	if (type == IBV_SRQT_XRC)
+		init.comp_mask |= IBV_SRQ_INIT_ATTR_XRCD | IBV_SRQ_INIT_ATTR_CQ;
+	init.attr.max_sge = pick(1, most_sge);
+	receives->srq = ibv_create_srq_ex(world.context, &init);
+	require(receives->srq, "create an SRQ");
+	note("srq has %u %u", init.attr.max_wr, init.attr.max_sge);
+	receives->max_sge = init.attr.max_sge;
+	watch(&receives->ring, type == IBV_SRQT_XRC ? "xrc-srq" : "srq", srq_request.buf_addr,
+	      (init.attr.max_wr + 1) * pow2_up(16 + 16 * init.attr.max_sge));
+	watch(&receives->record, "srq-record", srq_request.db_addr, 4);
+}
+
+static void destroy_srq(struct receives *receives)
+{
+	unwatch(&receives->ring);
+	unwatch(&receives->record);
+	require(!ibv_destroy_srq(receives->srq), "destroy an SRQ");
+}
+
 static void create_side(struct side *side, uint32_t most_sge)
 {
-	struct ibv_srq_init_attr init = { .attr.max_wr = pick(8, 31) };
-
-	init.attr.max_sge = pick(1, most_sge);
-	side->srq = ibv_create_srq(world.pd, &init);
-	require(side->srq, "create an SRQ");
-	note("srq has %u %u", init.attr.max_wr, init.attr.max_sge);
-	side->shared.max_sge = init.attr.max_sge;
-	watch(&side->shared.ring, "srq", srq_request.buf_addr,
-	      (init.attr.max_wr + 1) * pow2_up(16 + 16 * init.attr.max_sge));
-	watch(&side->shared.record, "srq-record", srq_request.db_addr, 4);
 	create_cq(&side->send_cq, "send-cq");
 	create_cq(&side->recv_cq, "recv-cq");
+	create_srq(&side->shared, IBV_SRQT_BASIC, NULL, most_sge);
+	create_srq(&side->xrc, IBV_SRQT_XRC, side->recv_cq.ibv, most_sge);
 }
 
 static void destroy_side(struct side *side)
 {
-	unwatch(&side->shared.ring);
-	unwatch(&side->shared.record);
-	require(!ibv_destroy_srq(side->srq), "destroy an SRQ");
+	destroy_srq(&side->shared);
+	destroy_srq(&side->xrc);
 	destroy_cq(&side->send_cq);
 	destroy_cq(&side->recv_cq);
 }
@@ -160,6 +134,18 @@ static void watch_registers(void)
 	watch(&world.blueflame, "blueflame", ptr_to_u64(pages + page), context_reply.bf_reg_size);
 }
 
+static void create_windows_and_domain(void)
+{
+	struct ibv_xrcd_init_attr domain = { IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS, -1,
+					     O_CREAT };
+
+	world.windows[0] = ibv_alloc_mw(world.pd, IBV_MW_TYPE_1);
+	world.windows[1] = ibv_alloc_mw(world.pd, IBV_MW_TYPE_2);
+	require(world.windows[0] && world.windows[1], "allocate windows");
+	world.xrcd = ibv_open_xrcd(world.context, &domain);
+	require(world.xrcd, "open an XRC domain");
+}
+
 void open_world(void)
 {
 	static _Alignas(1 << 16) char region[REGION_SIZE];
@@ -174,7 +160,8 @@ void open_world(void)
 	world.lid = port.lid;
 	world.pd = ibv_alloc_pd(world.context);
 	require(world.pd, "allocate a PD");
-	world.mr = ibv_reg_mr_iova(world.pd, region, sizeof(region), REGION_IOVA, ALL_ACCESS);
+	world.mr = ibv_reg_mr_iova(world.pd, region, sizeof(region), REGION_IOVA,
+				   ALL_ACCESS | IBV_ACCESS_MW_BIND);
 	require(world.mr, "register memory");
 	for (size_t i = 0; i < ARRAY_SIZE(world.ahs); i++) {
 		struct ibv_ah_attr path = random_path(i % 2);
@@ -182,6 +169,7 @@ void open_world(void)
 		world.ahs[i] = ibv_create_ah(world.pd, &path);
 		require(world.ahs[i], "create an address handle");
 	}
+	create_windows_and_domain();
 	watch_registers();
 	create_side(&world.sides[0], 3);
 	create_side(&world.sides[1], 31);
@@ -191,6 +179,9 @@ void close_world(void)
 {
 	destroy_side(&world.sides[0]);
 	destroy_side(&world.sides[1]);
+	require(!ibv_dealloc_mw(world.windows[0]) && !ibv_dealloc_mw(world.windows[1]),
+		"free windows");
+	require(!ibv_close_xrcd(world.xrcd), "close the XRC domain");
 	unwatch(&world.uar);
 	unwatch(&world.blueflame);
 	for (size_t i = 0; i < ARRAY_SIZE(world.ahs); i++)
@@ -232,12 +223,25 @@ static void watch_rings(struct end *end)
 	rq_first = rq_stride > end->sq_stride;
 	watch(&end->sq, "sq", qp_request.buf_addr + (rq_first ? rq_size : 0), sq_size);
 	end->sq.datagram_stride = end->qp->qp_type == IBV_QPT_UD ? end->sq_stride : 0;
-	end->receives = end->qp->srq ? &end->side->shared : &end->own;
-	if (end->qp->srq)
+	end->receives = end->target  ? &end->side->xrc :
+			end->qp->srq ? &end->side->shared :
+				       &end->own;
+	if (end->receives->srq)
 		return;
 	end->own.max_sge = end->cap.max_recv_sge;
 	watch(&end->own.ring, "rq", qp_request.buf_addr + (rq_first ? 0 : sq_size), rq_size);
 	watch(&end->own.record, "rq-record", qp_request.db_addr, 4);
+}
+
+static struct ibv_qp *create_target(void)
+{
+	struct ibv_qp_init_attr_ex init = { .qp_type = IBV_QPT_XRC_RECV,
+					    .comp_mask = IBV_QP_INIT_ATTR_XRCD,
+					    .xrcd = world.xrcd };
+	struct ibv_qp *qp = ibv_create_qp_ex(world.context, &init);
+
+	require(qp, "create an XRC receive QP");
+	return qp;
 }
 
 static void create_end(struct end *end, struct side *side, enum ibv_qp_type type)
@@ -248,10 +252,13 @@ static void create_end(struct end *end, struct side *side, enum ibv_qp_type type
 					 .qp_type = type };
 	struct ibv_qp_attr attr;
 
-	init.srq = one_in(3) ? side->srq : NULL;
+	init.srq = type != IBV_QPT_XRC_SEND && one_in(3) ? side->shared.srq : NULL;
+	end->target = type == IBV_QPT_XRC_SEND ? create_target() : NULL;
 	init.sq_sig_all = one_in(4);
 	note_caps("asked", &init.cap);
-	*end = (struct end){ .qp = ibv_create_qp(world.pd, &init), .side = side };
+	*end = (struct end){ .qp = ibv_create_qp(world.pd, &init),
+			     .target = end->target,
+			     .side = side };
 	require(end->qp, "create a QP");
 	end->cap = init.cap;
 	end->signals_all = init.sq_sig_all;
@@ -264,7 +271,8 @@ static void create_end(struct end *end, struct side *side, enum ibv_qp_type type
 
 void create_link(struct end link[2])
 {
-	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD };
+	static const enum ibv_qp_type types[] = { IBV_QPT_RC, IBV_QPT_RC, IBV_QPT_UC, IBV_QPT_UD,
+						  IBV_QPT_XRC_SEND };
 	enum ibv_qp_type type = types[pick(0, ARRAY_SIZE(types) - 1)];
 
 	create_end(&link[0], &world.sides[0], type);
@@ -281,13 +289,16 @@ void destroy_link(struct end link[2])
 		unwatch(&end->own.ring);
 		unwatch(&end->own.record);
 		require(!ibv_destroy_qp(end->qp), "destroy a QP");
+		require(!end->target || !ibv_destroy_qp(end->target), "destroy a receive QP");
 	}
 	settle(link);
 }
 
 static int required_attributes(enum ibv_qp_type type, enum ibv_qp_state state)
 {
-	int reliable = type == IBV_QPT_RC ? -1 : 0, connected = type == IBV_QPT_UD ? 0 : -1;
+	int responds = type == IBV_QPT_RC || type == IBV_QPT_XRC_RECV ? -1 : 0;
+	int requests = type == IBV_QPT_RC || type == IBV_QPT_XRC_SEND ? -1 : 0;
+	int connected = type == IBV_QPT_UD ? 0 : -1;
 
 	switch (state) {
 	case IBV_QPS_INIT:
@@ -296,21 +307,21 @@ static int required_attributes(enum ibv_qp_type type, enum ibv_qp_state state)
 	case IBV_QPS_RTR:
 		return (connected &
 			(IBV_QP_AV | IBV_QP_PATH_MTU | IBV_QP_DEST_QPN | IBV_QP_RQ_PSN)) |
-		       (reliable & (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
+		       (responds & (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER));
 	case IBV_QPS_RTS:
-		return IBV_QP_SQ_PSN | (reliable & (IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
+		return IBV_QP_SQ_PSN | (requests & (IBV_QP_TIMEOUT | IBV_QP_RETRY_CNT |
 						    IBV_QP_RNR_RETRY | IBV_QP_MAX_QP_RD_ATOMIC));
 	default:
 		return 0;
 	}
 }
 
-void move_to(struct end *end, enum ibv_qp_state state)
+static void move_qp(struct ibv_qp *qp, const struct ibv_qp *peer, enum ibv_qp_state state)
 {
 	struct ibv_qp_attr attr = { .qp_state = state,
 				    .path_mtu = IBV_MTU_1024,
 				    .qkey = QKEY,
-				    .dest_qp_num = end->peer->qp->qp_num,
+				    .dest_qp_num = peer->qp_num,
 				    .qp_access_flags = ALL_ACCESS,
 				    .ah_attr = random_path(false),
 				    .max_rd_atomic = 16,
@@ -318,10 +329,16 @@ void move_to(struct end *end, enum ibv_qp_state state)
 				    .port_num = 1,
 				    .retry_cnt = 7 };
 
-	note("move qp %x to %d", end->qp->qp_num, state);
-	require(!ibv_modify_qp(end->qp, &attr,
-			       IBV_QP_STATE | required_attributes(end->qp->qp_type, state)),
+	note("move qp %x to %d", qp->qp_num, state);
+	require(!ibv_modify_qp(qp, &attr, IBV_QP_STATE | required_attributes(qp->qp_type, state)),
 		"modify a QP");
+}
+
+void move_to(struct end *end, enum ibv_qp_state state)
+{
+	move_qp(end->qp, end->peer->target ?: end->peer->qp, state);
+	if (end->target && state != IBV_QPS_RTS)
+		move_qp(end->target, end->peer->qp, state);
 	end->flushing = state == IBV_QPS_ERR;
 	if (state == IBV_QPS_RESET)
 		end->posted = end->retired = end->own.waiting = 0;

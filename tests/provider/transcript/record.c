@@ -127,7 +127,8 @@ void note_registers(bool datagram)
 /* Only the fields that the verbs define for its status and opcode. */
 void note_completion(const struct ibv_wc *wc)
 {
-	bool has_length = wc->opcode != IBV_WC_SEND && wc->opcode != IBV_WC_RDMA_WRITE;
+	bool has_length = wc->opcode != IBV_WC_SEND && wc->opcode != IBV_WC_RDMA_WRITE &&
+			  wc->opcode != IBV_WC_BIND_MW && wc->opcode != IBV_WC_LOCAL_INV;
 
 	fprintf(transcript, "wc qp %x id %lx status %d", wc->qp_num, wc->wr_id, wc->status);
 	if (wc->status) {
@@ -138,7 +139,7 @@ void note_completion(const struct ibv_wc *wc)
 		has_length ? wc->byte_len : 0);
 	if (wc->opcode & IBV_WC_RECV)
 		fprintf(transcript, " imm %x source %x pkey %x slid %x sl %x bits %x",
-			wc->wc_flags & IBV_WC_WITH_IMM ? wc->imm_data : 0, wc->src_qp,
-			wc->pkey_index, wc->slid, wc->sl, wc->dlid_path_bits);
+			wc->wc_flags & (IBV_WC_WITH_IMM | IBV_WC_WITH_INV) ? wc->imm_data : 0,
+			wc->src_qp, wc->pkey_index, wc->slid, wc->sl, wc->dlid_path_bits);
 	fputc('\n', transcript);
 }

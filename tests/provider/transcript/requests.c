@@ -40,6 +40,7 @@ void post_receives(struct end *end)
 	struct ibv_recv_wr list[MAX_LIST], *bad = NULL;
 	int count = random_count(1, MAX_LIST), error;
 	uint32_t max_sge = end->receives->max_sge;
+	struct ibv_srq *srq = end->receives->srq;
 
 	for (int i = 0; i < count; i++) {
 		list[i] = (struct ibv_recv_wr){ .wr_id = pick(0, UINT32_MAX),
@@ -48,13 +49,12 @@ void post_receives(struct end *end)
 		list[i].num_sge = one_in(100) ? (int)max_sge + 1 : random_count(1, max_sge);
 		split(sges[i], list[i].num_sge, random_address(), RECEIVE_SIZE, 1);
 	}
-	error = end->qp->srq ? ibv_post_srq_recv(end->qp->srq, list, &bad) :
-			       ibv_post_recv(end->qp, list, &bad);
-	if (end->qp->srq && error == -1)
+	error = srq ? ibv_post_srq_recv(srq, list, &bad) : ibv_post_recv(end->qp, list, &bad);
+	if (srq && error == -1)
 		error = ENOMEM; /* a known fault of the distribution's provider */
 	count = error ? (int)(bad - list) : count;
 	note("receive qp %x took %d error %d", end->qp->qp_num, count, error);
-	if (end->flushing && !end->qp->srq)
+	if (end->flushing && !srq)
 		end->side->recv_cq.due += count;
 	else
 		end->receives->waiting += count;
@@ -64,7 +64,7 @@ void post_receives(struct end *end)
 static bool uses_receive(enum ibv_wr_opcode opcode)
 {
 	return opcode == IBV_WR_SEND || opcode == IBV_WR_SEND_WITH_IMM ||
-	       opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+	       opcode == IBV_WR_RDMA_WRITE_WITH_IMM || opcode == IBV_WR_SEND_WITH_INV;
 }
 
 static bool is_atomic(enum ibv_wr_opcode opcode)
@@ -99,6 +99,9 @@ static uint64_t random_u64(void)
 
 static void set_target(const struct end *end, struct ibv_send_wr *wr)
 {
+	if (end->target)
+		require(!ibv_get_srq_num(end->peer->receives->srq, &wr->qp_type.xrc.remote_srqn),
+			"get an SRQ's number");
 	if (end->qp->qp_type == IBV_QPT_UD) {
 		wr->wr.ud.ah = world.ahs[pick(0, ARRAY_SIZE(world.ahs) - 1)];
 		wr->wr.ud.remote_qpn = end->peer->qp->qp_num;
@@ -250,6 +253,62 @@ void post_sends(struct end *end)
 	post_and_expect(end, list, count, spoilt);
 }
 
+static struct ibv_mw_bind_info random_range(void)
+{
+	struct ibv_mw_bind_info range = { .mr = world.mr, .addr = random_address() };
+
+	range.length = pick(1, REGION_SIZE / 2);
+	range.mw_access_flags = pick(0, 7) * IBV_ACCESS_REMOTE_WRITE;
+	return range;
+}
+
+static void bind_type_1(struct end *end)
+{
+	struct ibv_mw_bind bind = { end->posted, IBV_SEND_SIGNALED, random_range() };
+	struct ibv_mw *mw = world.windows[0];
+
+	require(!ibv_bind_mw(end->qp, mw, &bind), "bind a window");
+	note("bound type 1 to key %x", mw->rkey);
+	expect(end,
+	       &(struct ibv_send_wr){ .opcode = IBV_WR_BIND_MW, .send_flags = bind.send_flags });
+	settle(end);
+}
+
+static void bind_type_2_and_invalidate(struct end *end)
+{
+	struct ibv_mw *mw = world.windows[1];
+	struct ibv_send_wr wr = { .wr_id = end->posted,
+				  .opcode = IBV_WR_BIND_MW,
+				  .send_flags = IBV_SEND_SIGNALED | pick(0, IBV_SEND_FENCE),
+				  .bind_mw = { mw, ibv_inc_rkey(mw->rkey), random_range() } };
+
+	mw->rkey = wr.bind_mw.rkey;
+	if (one_in(2))
+		wr.bind_mw.bind_info.mw_access_flags |= IBV_ACCESS_ZERO_BASED;
+	post_and_expect(end, &wr, 1, -1);
+	wr.wr_id++;
+	wr.opcode = IBV_WR_LOCAL_INV;
+	if (end->qp->qp_type == IBV_QPT_RC && end->receives->waiting && one_in(2)) {
+		end = end->peer;
+		wr = random_request(end, 0, IBV_WR_SEND_WITH_INV);
+		wr.send_flags |= IBV_SEND_SIGNALED;
+	}
+	wr.invalidate_rkey = mw->rkey;
+	post_and_expect(end, &wr, 1, -1);
+}
+
+/* Leaves the type 2 window free, so that any QP can bind it next. */
+void use_window(struct end *end)
+{
+	if (end->qp->qp_type == IBV_QPT_UD || end->flushing || room_to_send(end) < 2 ||
+	    !room_to_send(end->peer))
+		return;
+	if (one_in(3))
+		bind_type_1(end);
+	else
+		bind_type_2_and_invalidate(end);
+}
+
 /* Once this completes, none of the QP's unsignalled requests can still be flushed. */
 static void finish_sends(struct end *end)
 {
@@ -270,7 +329,7 @@ static bool make_doomed(const struct end *end, struct ibv_send_wr *wr)
 		MISALIGNED,
 		TOO_LONG
 	};
-	bool reliable = end->qp->qp_type == IBV_QPT_RC;
+	bool reliable = end->qp->qp_type == IBV_QPT_RC || end->target;
 	uint32_t fault = pick(LOCAL_KEY, reliable ? TOO_LONG : WRONG_TRANSPORT);
 
 	*wr = random_request(end, 0, IBV_WR_ATOMIC_FETCH_AND_ADD);

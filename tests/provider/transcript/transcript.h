@@ -2,7 +2,7 @@
 /*
  * Runs seeded random work on the software device, and writes down all that the provider does.
  *
- * Two sides, each with a send CQ, a receive CQ and an SRQ, are joined by links of two QPs. One QP
+ * Two sides, each with a send CQ, a receive CQ and two SRQs, are joined by links of two QPs. One QP
  * sends at a time, and each step waits for the CQEs that it must cause. So the transcript depends
  * on the seed and the provider alone, and not on when the device ran.
  */
@@ -10,12 +10,14 @@
 #define TESTS_PROVIDER_TRANSCRIPT_H
 
 #include <infiniband/verbs.h>
+#include <rdma/mlx4-abi.h>
 #include <stdio.h>
 
 #include "util/base.h"
 
 enum {
-	CQ_ENTRIES = 128,
+	CQ_ENTRIES = 128, /* at first, and at least */
+	MOST_CQ_ENTRIES = 512,
 	MAX_SGE = 32,
 	MAX_LIST = 8,
 	MAX_MESSAGE = 1024, /* the MTU, so that a datagram holds it */
@@ -40,6 +42,7 @@ struct cq {
 	struct ibv_cq *ibv;
 	struct area ring;
 	struct area record;
+	uint32_t count;
 	uint32_t due; /* the number of CQEs that the card must have written by the end of this step
 		       */
 	uint32_t seen;
@@ -48,6 +51,7 @@ struct cq {
 
 /* An RQ or an SRQ. */
 struct receives {
+	struct ibv_srq *srq; /* or NULL */
 	struct area ring;
 	struct area record;
 	uint32_t max_sge;
@@ -57,12 +61,13 @@ struct receives {
 struct side {
 	struct cq send_cq;
 	struct cq recv_cq;
-	struct ibv_srq *srq;
 	struct receives shared;
+	struct receives xrc;
 };
 
 struct end {
 	struct ibv_qp *qp;
+	struct ibv_qp *target; /* with XRC, the QP through which it receives */
 	struct ibv_qp_cap cap;
 	bool signals_all;
 	bool flushing;
@@ -81,6 +86,8 @@ struct world {
 	struct ibv_context *context;
 	struct ibv_pd *pd;
 	struct ibv_mr *mr;
+	struct ibv_mw *windows[2]; /* of types 1 and 2 */
+	struct ibv_xrcd *xrcd;
 	uint16_t lid;
 	struct ibv_ah *ahs[4];
 	struct area uar;
@@ -111,7 +118,14 @@ static inline void require(bool condition, const char *what)
 		give_up(what);
 }
 
+/* commands.c: the driver data of the newest command of each kind */
+extern struct mlx4_ib_alloc_ucontext_resp context_reply;
+extern struct mlx4_ib_create_cq cq_request;
+extern struct mlx4_ib_create_srq srq_request;
+extern struct mlx4_ib_create_qp qp_request;
+
 /* objects.c */
+void resize(struct cq *cq);
 void open_world(void);
 void close_world(void);
 void create_link(struct end link[2]);
@@ -123,12 +137,14 @@ void move_to(struct end *end, enum ibv_qp_state state);
 void await(struct cq *cq);
 void settle(struct end *end);
 void poll_some(struct cq *cq, int most);
+uint32_t unpolled(const struct cq *cq);
 void make_room(struct cq *cq, uint32_t entries);
 void arm(struct cq *cq);
 
 /* requests.c */
 void post_receives(struct end *end);
 void post_sends(struct end *end);
+void use_window(struct end *end);
 void fail_link(struct end *end);
 
 #endif
