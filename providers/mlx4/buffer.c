@@ -44,11 +44,11 @@ static int occupy(struct mlx4_buffer *buffer, const struct mlx4_buffer *pages,
 		return refuse(ENOMEM, "cannot keep a queue of %zu bytes out of child processes",
 			      pages->length);
 	}
+	*buffer = *pages;
 	if (vacancy) {
 		list_remove(&vacancy->entry);
 		free(vacancy);
 	}
-	*buffer = *pages;
 	return 0;
 }
 

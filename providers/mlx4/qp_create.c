@@ -266,11 +266,16 @@ static struct ibv_qp *create_qp(struct ibv_context *ibv_context, struct creation
 		return mlx4_fail(err);
 	}
 	qp->entry.number = qp->verbs.qp.qp_num;
-	if (creation->attr.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS)
-		mlx4_init_qp_ex(qp);
 	granted->max_recv_wr = qp->rq.ring.max_post;
 	granted->max_recv_sge = qp->rq.ring.max_sge;
 	mlx4_report_send_caps(&qp->sq, granted);
+	if (creation->attr.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
+		mlx4_init_qp_ex(qp);
+		/* Its program was written for providers that are strict, as no mlx4 one had these.
+		 */
+		qp->rq.strict = true;
+		qp->rq.ring.max_post = 0;
+	}
 	return &qp->verbs.qp;
 }
 

@@ -27,6 +27,8 @@ void mlx4_qp_reset(struct mlx4_qp *qp)
 
 	mlx4_lock(&qp->rq.ring.lock);
 	rewind_ring(&qp->rq.ring);
+	if (qp->rq.strict)
+		qp->rq.ring.max_post = 0;
 	if (qp->rq.record)
 		dma_publish32(qp->rq.record, 0);
 	mlx4_unlock(&qp->rq.ring.lock);
@@ -44,11 +46,11 @@ static void set_link(struct mlx4_qp *qp, const struct mlx4_context *context, boo
 	qp->rq.sl_shift = ethernet ? MLX4_ETHERNET_SL_SHIFT : MLX4_INFINIBAND_SL_SHIFT;
 }
 
-static void open_sq(struct mlx4_sq *sq)
+static void open_ring(struct mlx4_ring *ring, uint32_t spare)
 {
-	mlx4_lock(&sq->ring.lock);
-	sq->ring.max_post = sq->ring.mask + 1 - sq->spare;
-	mlx4_unlock(&sq->ring.lock);
+	mlx4_lock(&ring->lock);
+	ring->max_post = ring->wqes ? ring->mask + 1 - spare : 0;
+	mlx4_unlock(&ring->lock);
 }
 
 static bool moves_to(enum ibv_qp_state state, const struct ibv_qp_attr *attr, int mask)
@@ -76,8 +78,10 @@ int mlx4_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 		return error;
 	if (traits)
 		set_link(qp, context, traits & MLX4_PORT_ETHERNET);
-	if (leaves_reset)
-		open_sq(&qp->sq);
+	if (leaves_reset) {
+		open_ring(&qp->sq.ring, qp->sq.spare);
+		open_ring(&qp->rq.ring, 0);
+	}
 	if (moves_to(IBV_QPS_RESET, attr, mask))
 		mlx4_qp_reset(qp);
 	return 0;

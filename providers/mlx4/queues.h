@@ -53,6 +53,11 @@ struct mlx4_rq {
 	struct mlx4_srq *srq;
 	uint8_t sl_shift;
 	bool checksums;
+	/*
+	 * Follows the InfiniBand rules that older mlx4 programs were never held to: no receives in
+	 * RESET, where max_post is 0, and EINVAL for too many SGEs.
+	 */
+	bool strict;
 };
 
 /* The requests from ibv_wr_start() on. Guarded by the send ring's lock. */

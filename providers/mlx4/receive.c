@@ -29,10 +29,11 @@ static ALWAYS_INLINE void write_scatter_list(struct mlx4_wqe_data_seg *segment,
 		segment[num_sge] = (struct mlx4_wqe_data_seg){ .lkey = htobe32(MLX4_INVALID_LKEY) };
 }
 
-static COLD int explain_sges(const struct mlx4_ring *ring, int num_sge, const char *limit)
+static COLD int explain_sges(const struct mlx4_ring *ring, int num_sge, const char *limit,
+			     bool strict)
 {
-	return refuse(num_sge < 0 ? EINVAL : ENOMEM, "num_sge is %d; %s is %u", num_sge, limit,
-		      ring->max_sge);
+	return refuse(num_sge < 0 || strict ? EINVAL : ENOMEM, "num_sge is %d; %s is %u", num_sge,
+		      limit, ring->max_sge);
 }
 
 static COLD int explain_rq_refusal(const struct mlx4_qp *qp, const struct ibv_recv_wr *wr)
@@ -45,7 +46,10 @@ static COLD int explain_rq_refusal(const struct mlx4_qp *qp, const struct ibv_re
 	if (!ring->wqes)
 		return refuse(ENOMEM, "QP %#x has no receive queue", qp->entry.number);
 	if (too_many_sges(ring, wr->num_sge))
-		return explain_sges(ring, wr->num_sge, "the QP's max_recv_sge");
+		return explain_sges(ring, wr->num_sge, "the QP's max_recv_sge", qp->rq.strict);
+	if (!ring->max_post)
+		return refuse(EINVAL, "QP %#x is in RESET; it takes receives from INIT on",
+			      qp->entry.number);
 	return refuse(
 		ENOMEM,
 		"the receive queue of QP %#x is full: max_recv_wr is %u, and a request keeps its place until its completion is polled",
@@ -116,7 +120,7 @@ int mlx4_post_wq_recv(struct ibv_wq *wq, struct ibv_recv_wr *wr, struct ibv_recv
 static COLD int explain_srq_refusal(const struct mlx4_ring *ring, const struct ibv_recv_wr *wr)
 {
 	if (too_many_sges(ring, wr->num_sge))
-		return explain_sges(ring, wr->num_sge, "the SRQ's max_sge");
+		return explain_sges(ring, wr->num_sge, "the SRQ's max_sge", false);
 	return refuse(
 		ENOMEM,
 		"the SRQ is full: max_wr is %u, and a request keeps its place until its completion is polled",

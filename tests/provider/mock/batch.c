@@ -330,11 +330,28 @@ static void only_operations_of_the_type_can_be_asked_for(void **state)
 		       "send_ops_flags is 0x10");
 }
 
+static void receives_of_such_a_qp_follow_the_strict_rules(void **state)
+{
+	struct ibv_recv_wr wr = { .num_sge = 2 }, *bad;
+	struct qp *qp = batch_qp(IBV_QPT_RC, 0);
+
+	assert_int_equal(qp->cap.max_recv_wr, 1);
+	assert_int_equal(provider.post_recv(qp->ibv, &wr, &bad), EINVAL);
+	move_qp(qp, IBV_QPS_RESET);
+	assert_int_equal(try_receive(qp, 1), EINVAL);
+	assert_reason("in RESET");
+	move_qp(qp, IBV_QPS_INIT);
+	assert_int_equal(try_receive(qp, 1), 0);
+	assert_int_equal(try_receive(qp, 2), ENOMEM);
+	assert_int_equal(try_receive(create_qp(qp_attributes(IBV_QPT_RC, qp->cap)), 1), 0);
+}
+
 static const struct CMUnitTest own[] = {
 	TEST(random_batches_fill_the_ring_as_lists_do),
 	TEST(card_owns_nothing_before_the_end_or_after_an_abort),
 	TEST(one_refusal_fails_the_whole_batch),
 	TEST(each_type_needs_its_destination),
+	TEST(receives_of_such_a_qp_follow_the_strict_rules),
 	TEST(only_operations_of_the_type_can_be_asked_for),
 };
 
