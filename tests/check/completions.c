@@ -48,7 +48,7 @@ static void wrong_psn_is_named(struct pair *p)
 	p->a.attr.sq_psn = 0x500;
 	p->b.attr.rq_psn = 0x400;
 	exhaust_retries(p, IBV_QPS_RTS);
-	expect_line(RETRIES ".*0x400.*0x500.*psn", p->a.qpn);
+	expect_line(RETRIES ".*0x400.*0x500; make .*equal", p->a.qpn);
 }
 
 static void peer_in_init_is_named(struct pair *p)

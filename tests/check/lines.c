@@ -198,6 +198,8 @@ int run_checked(const struct test *tests, size_t count, int argc, char **argv)
 {
 	bool passed = true;
 
+	/* Loading the providers once saves much time in an emulated guest. */
+	ibv_free_device_list(ibv_get_device_list(NULL));
 	for (size_t i = 0; i < count; i++)
 		if (is_chosen(tests[i].name, argc, argv))
 			passed &= run_alone(tests[i], argv[0]);
