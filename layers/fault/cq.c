@@ -17,14 +17,13 @@ static bool watches_completions(const struct fault_context *context)
 	return context->rules & (rules.of_traffic | rules.of_state);
 }
 
-/* The batch's reason is that of its first error, and not of the flushes that follow. */
+/* The batch's reason is that of its first injected error, and not of the flushes that follow. */
 static void complete_batch(struct ibv_cq *cq, struct ibv_wc *wc, int count)
 {
 	char reason[512] = "";
 
 	for (int i = 0; i < count; i++) {
-		fate_complete(cq, &wc[i]);
-		if (!*reason && wc[i].status && wc[i].status != IBV_WC_WR_FLUSH_ERR)
+		if (fate_complete(cq, &wc[i]) && !*reason && wc[i].status != IBV_WC_WR_FLUSH_ERR)
 			snprintf(reason, sizeof(reason), "%s", verbena_why());
 	}
 	if (*reason)

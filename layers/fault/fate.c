@@ -231,10 +231,11 @@ static void explain(const struct fault_qp *qp, const struct ibv_wc *wc)
 			cause);
 }
 
-void fate_complete(struct ibv_cq *cq, struct ibv_wc *wc)
+bool fate_complete(struct ibv_cq *cq, struct ibv_wc *wc)
 {
 	int cancel_state = fault_lock();
 	struct fault_qp *qp = fault_qp_of(cq->context, wc->qp_num);
+	bool injected;
 
 	if (qp && wc->status)
 		complete_error(qp, cq, wc);
@@ -244,9 +245,11 @@ void fate_complete(struct ibv_cq *cq, struct ibv_wc *wc)
 		complete_receive(qp, wc);
 	else if (qp && wc->opcode == IBV_WC_RDMA_WRITE && qp->type == IBV_QPT_UC)
 		complete_write(qp, wc);
-	if (qp && wc->status && (qp->injected || (qp->failing && !qp->broken)))
+	injected = qp && wc->status && (qp->injected || (qp->failing && !qp->broken));
+	if (injected)
 		explain(qp, wc);
 	fault_unlock(cancel_state);
 	rules_delay(rules_count(
 		rules_of_traffic(fault_context_of(cq->context)->rules, FAULT_COMPLETION)));
+	return injected;
 }

@@ -60,8 +60,16 @@ static struct ibv_qp *follow(struct fault_context *context, struct ibv_qp *verbs
 	return verbs;
 }
 
+/* A QP that is meant only for inline data must be able to take BAD_SGE. */
+static void make_room_for_stand_in(struct ibv_qp_cap *cap)
+{
+	if (cap->max_send_wr && (rules.of_action[FAULT_ERROR] | rules.of_action[FAULT_PORT_DOWN]))
+		cap->max_send_sge = max(cap->max_send_sge, 1);
+}
+
 static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
+	make_room_for_stand_in(&attr->cap);
 	return follow(fault_context_of(pd->context), layer_every_op.create_qp(pd, attr), attr);
 }
 
@@ -72,6 +80,7 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *verbs, struct ibv_qp_init
 	uint64_t added = IBV_QP_EX_WITH_SEND;
 	struct ibv_qp *qp;
 
+	make_room_for_stand_in(&attr->cap);
 	if (attr->qp_type == IBV_QPT_UC)
 		added |= IBV_QP_EX_WITH_RDMA_WRITE;
 	if ((attr->comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) &&

@@ -64,6 +64,7 @@ struct fault_qp {
 	struct bookmark batch;
 	enum fate building;
 	int batch_err;
+	char batch_reason[160];
 };
 
 /* NULL unless some rule could act on its traffic. */
@@ -94,7 +95,10 @@ struct bookmark fate_bookmark(struct fault_qp *qp);
 void fate_take_back(struct fault_qp *qp, struct bookmark mark);
 void fate_forget_writes(struct fault_qp *qp); /* locked */
 void fate_misaddress(struct fault_qp *qp, uint32_t *remote_qpn, uint32_t *remote_qkey);
-/* Corrects the status and opcode of a completion, of which also wr_id and qp_num are filled in. */
-void fate_complete(struct ibv_cq *cq, struct ibv_wc *wc);
+/*
+ * Corrects the status and opcode of a completion, of which also wr_id and qp_num are filled in.
+ * Gives whether a rule is why it failed, and then records the reason.
+ */
+bool fate_complete(struct ibv_cq *cq, struct ibv_wc *wc);
 
 #endif

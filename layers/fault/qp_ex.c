@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Requests that are built a call at a time. A stand-in is built whole, and ignores their data. */
+#include <infiniband/verbena.h>
+#include <stdio.h>
+
 #include "layers/builders.h"
 #include "layers/fault/qp.h"
 #include "libibverbs/boundary.h"
@@ -15,6 +18,16 @@ static bool has_stand_in(const struct fault_qp *qp)
 	       (qp->building == FATE_DROPPED && qp->type == IBV_QPT_UC);
 }
 
+/* The failure shows only at the batch's end, and so must its reason. */
+static void doom_batch(struct fault_qp *qp, int err)
+{
+	if (err && !qp->batch_err) {
+		qp->batch_err = err;
+		snprintf(qp->batch_reason, sizeof(qp->batch_reason), "%.*s",
+			 (int)sizeof(qp->batch_reason) - 1, verbena_why());
+	}
+}
+
 /* Whether the program's own request is to be built. */
 static bool begin_request(struct fault_qp *qp, struct ibv_qp_ex *verbs, enum ibv_wr_opcode opcode)
 {
@@ -22,8 +35,7 @@ static bool begin_request(struct fault_qp *qp, struct ibv_qp_ex *verbs, enum ibv
 	rule_set counting = rules_of_traffic(qp->context->rules, fate_traffic(qp, opcode));
 	int fate = qp->batch_err ?: fate_decide(qp, &request, rules_count(counting));
 
-	if (fate < 0)
-		qp->batch_err = fate;
+	doom_batch(qp, min(fate, 0));
 	qp->building = fate < 0 ? FATE_SENT : fate;
 	if (!has_stand_in(qp))
 		return true;
@@ -82,7 +94,8 @@ static void wr_start(struct ibv_qp_ex *verbs)
 
 	pthread_mutex_lock(&qp->posting);
 	qp->batch = fate_bookmark(qp);
-	qp->batch_err = err;
+	qp->batch_err = 0;
+	doom_batch(qp, err);
 	qp->building = FATE_SENT;
 	qp->below.wr_start(verbs);
 }
@@ -102,6 +115,7 @@ static int wr_complete(struct ibv_qp_ex *verbs)
 	int result = qp->batch_err;
 
 	if (result) {
+		verbena_set_why("%s", qp->batch_reason);
 		wr_abort(verbs);
 		return as_errno(result);
 	}

@@ -106,6 +106,7 @@ static void built_request_fails_and_so_can_its_batch(struct pair *p)
 
 	ibv_wr_start(qp);
 	build(&p->a, 9, false);
+	displace_reason(p->a.host);
 	assert_int_equal(ibv_wr_complete(qp), ENOMEM);
 	assert_injected(&p->a, "post_send fails");
 
