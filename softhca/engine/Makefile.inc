@@ -21,6 +21,9 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/format.h \
 	softhca/engine/group.c \
 	softhca/engine/group.h \
+	softhca/engine/hunch.h \
+	softhca/engine/lock.c \
+	softhca/engine/lock.h \
 	softhca/engine/mail.c \
 	softhca/engine/mail.h \
 	softhca/engine/packet.h \
@@ -40,6 +43,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/requester.h \
 	softhca/engine/responder.c \
 	softhca/engine/responder.h \
+	softhca/engine/shortcut.c \
+	softhca/engine/shortcut.h \
 	softhca/engine/spans.c \
 	softhca/engine/spans.h \
 	softhca/engine/thread.c \

@@ -35,7 +35,7 @@ static bool is_well_formed(struct arrival *arrival)
 	       packet->transport != IBV_QPT_XRC_SEND &&
 	       (!is_atomic(packet->operation) || size == sizeof(struct update_operands)) &&
 	       arrival->length <= packet->remaining && !(packet->flags & PACKET_GRH) &&
-	       packet->mtu >= IBV_MTU_256 && packet->mtu <= PORT_MTU;
+	       packet_mtu(packet) >= IBV_MTU_256 && packet_mtu(packet) <= PORT_MTU;
 }
 
 static COLD enum verdict ignore_for_port(struct arrival *arrival, const char *relation,
@@ -43,7 +43,7 @@ static COLD enum verdict ignore_for_port(struct arrival *arrival, const char *re
 {
 	if (port == NO_PORT)
 		return ignore(arrival, "%s an address that no port has", relation);
-	if (port_is_ethernet(port) != port_is_ethernet(arrival->packet.source_port))
+	if (port_is_ethernet(port) != port_is_ethernet(packet_source_port(&arrival->packet)))
 		return ignore(arrival, "%s a port with another VERBENA_LINK", relation);
 	if (port_is_ethernet(port))
 		return ignore(arrival, "%s a GID of mlx4_%u", relation, device_of_port(port));
@@ -60,7 +60,7 @@ static enum verdict check_destination(struct arrival *arrival, const struct qp *
 
 	if (unlikely(!qp))
 		return ignore(arrival, "there is no such QP");
-	if (unlikely(qp->port != arrival->packet.dest_port))
+	if (unlikely(qp->port != packet_dest_port(&arrival->packet)))
 		return ignore_for_port(arrival, "that QP is at", qp->port);
 	if (unlikely(closed_states[qp->state]))
 		return ignore(arrival, "it is in the %s state", closed_states[qp->state]);
@@ -80,7 +80,7 @@ static enum verdict check_source(struct arrival *arrival, const struct qp *qp)
 		return packet->key == qp->attr.qkey ?
 			       VERDICT_DONE :
 			       ignore(arrival, "its Q_Key is %#x", qp->attr.qkey);
-	if (unlikely(qp->path.port != packet->source_port))
+	if (unlikely(qp->path.port != packet_source_port(packet)))
 		return ignore_for_port(arrival, "it is connected to", qp->path.port);
 	/* On the wire only the acknowledgements would go astray, with the same end. */
 	if (unlikely(qp->path.qpn != packet->source_qpn) && qp->reliable)

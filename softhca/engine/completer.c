@@ -32,17 +32,16 @@ static const enum syndrome verdict_syndromes[VERDICTS] = {
 void completer_succeed(struct qp *qp, const struct flight *flight)
 {
 	struct send_queue *sq = &qp->sq;
-	const struct cqe cqe = {
-		.qpn = htobe32(qp->number),
-		.length = htobe32(flight->total),
-		.wqe_index = htobe16(sq->done.index - 1),
-		.owner_opcode = CQE_IS_SEND | flight->wqe_opcode,
-	};
+	struct cqe *cqe = flight->wants_cqe ? cq_begin(sq->cq) : NULL;
 
 	engine_count(qp->engine, COUNT_REQUESTS, 1);
 	engine_count(qp->engine, COUNT_BYTES, flight->total);
-	if (flight->wants_cqe)
-		cq_add(sq->cq, &cqe, false);
+	if (cqe) {
+		cqe->qpn = htobe32(qp->number);
+		cqe->length = htobe32(flight->total);
+		cqe->wqe_index = htobe16(sq->done.index - 1);
+		cq_commit(sq->cq, cqe, CQE_IS_SEND | flight->wqe_opcode, false);
+	}
 	if (unlikely(sq->draining))
 		qp_check_drained(qp);
 }
@@ -81,17 +80,17 @@ void completer_rewind(struct qp *qp)
 static void complete_in_error(struct qp *qp, enum syndrome syndrome)
 {
 	struct send_queue *sq = &qp->sq;
-	const struct cqe cqe = {
-		.qpn = htobe32(qp->number),
-		.wqe_index = htobe16(sq->done.index),
-		.syndrome = syndrome,
-		.owner_opcode = CQE_IS_SEND | CQE_ERROR,
-	};
+	struct cqe *cqe = cq_begin(sq->cq);
 
 	sq->done.index++;
 	sq->done.offset = 0;
 	sq->next = sq->done;
-	cq_add(sq->cq, &cqe, true);
+	if (!cqe)
+		return;
+	cqe->qpn = htobe32(qp->number);
+	cqe->wqe_index = htobe16(sq->done.index - 1);
+	cqe->syndrome = syndrome;
+	cq_commit(sq->cq, cqe, CQE_IS_SEND | CQE_ERROR, true);
 }
 
 bool completer_flush(struct qp *qp)
@@ -232,9 +231,9 @@ static COLD void take_refusal(struct qp *qp, const struct parcel *answer)
 }
 
 /* With COPY_FAULT, the QP is blamed and *@syndrome is set. */
-static enum copy_result take_result(struct qp *qp, const struct link *link,
-				    const struct flight *flight, const struct parcel *answer,
-				    enum syndrome *syndrome)
+static NOINLINE enum copy_result take_result(struct qp *qp, const struct link *link,
+					     const struct flight *flight,
+					     const struct parcel *answer, enum syndrome *syndrome)
 {
 	const struct control_segment *wqe = send_queue_peek(&qp->sq, qp->sq.done.index);
 	struct request request;

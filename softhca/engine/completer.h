@@ -18,13 +18,13 @@ void completer_advance(struct qp *qp, const struct flight *flight, uint32_t leng
 /* The request before sq.done has succeeded. */
 void completer_succeed(struct qp *qp, const struct flight *flight);
 /* The oldest request got no answer. */
-void completer_retry(struct qp *qp, const char *cause);
+COLD void completer_retry(struct qp *qp, const char *cause);
 /* Tries the oldest request again after @delay, without counting a retry. */
-void completer_pause(struct qp *qp, uint64_t delay);
+COLD void completer_pause(struct qp *qp, uint64_t delay);
 /* The timer of a retry has run out. */
 void completer_resume(struct qp *qp);
 /* Ends the oldest request with an error, and fails the queue. */
-void completer_fail(struct qp *qp, enum syndrome syndrome);
+COLD void completer_fail(struct qp *qp, enum syndrome syndrome);
 /* Forgets what is in flight, and goes back to the first piece that is not done. */
 void completer_rewind(struct qp *qp);
 bool completer_flush(struct qp *qp);

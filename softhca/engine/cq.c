@@ -101,7 +101,8 @@ int cq_resize(struct cq *cq, char *ring, uint32_t count)
 		return refuse(EINVAL, "the CQ has %u unpolled completions, and %s holds %u",
 			      unpolled, count < cq->count ? "the new size" : "only",
 			      min(count, cq->count) - 1);
-	cq_write(cq, &(const struct cqe){ .owner_opcode = CQE_RESIZE });
+	memset(cq_entry(cq, cq->produced), 0, offsetof(struct cqe, owner_opcode));
+	cq_hand_over(cq, cq_entry(cq, cq->produced), CQE_RESIZE);
 	cq->unreported++;
 	/* The provider moves each unpolled entry up by one. */
 	cq->announced++;

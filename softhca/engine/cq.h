@@ -48,12 +48,12 @@ void cq_destroy(struct cq *cq);
 /* Goes on in another ring of @count entries. On failure nothing has changed. */
 int cq_resize(struct cq *cq, char *ring, uint32_t count);
 /* Acts on the arm word of the doorbell record. */
-void cq_arm(struct cq *cq);
+NOINLINE void cq_arm(struct cq *cq);
 /* For a ring that looks full. False if it has room after all. */
-bool cq_overruns(struct cq *cq);
-void cq_stamp(struct cqe *cqe);
+COLD bool cq_overruns(struct cq *cq);
+NOINLINE void cq_stamp(struct cqe *cqe);
 /* An armed CQ has what it was armed for. */
-void cq_signal(struct cq *cq);
+NOINLINE void cq_signal(struct cq *cq);
 
 static inline uint64_t device_clock(void)
 {
@@ -77,28 +77,31 @@ static inline struct cqe *cq_entry(const struct cq *cq, uint32_t index)
 	return (struct cqe *)(cq->ring + (slot + 1) * cq->entry_size) - 1;
 }
 
-/* @entry has no owner bit. */
-static inline void cq_write(struct cq *cq, const struct cqe *entry)
+/* The next entry, zeroed, to fill in and then commit. NULL on an overrun. */
+static inline struct cqe *cq_begin(struct cq *cq)
 {
+	uint32_t unpolled = (cq->produced - read_handover(cq->consumed)) & CQ_INDEX_MASK;
 	struct cqe *cqe = cq_entry(cq, cq->produced);
 
-	memcpy(cqe, entry, offsetof(struct cqe, owner_opcode));
-	if (unlikely(cq->timestamps))
-		cq_stamp(cqe);
+	if (unlikely(unpolled >= cq->count || cq->broken) && cq_overruns(cq))
+		return NULL;
+	memset(cqe, 0, offsetof(struct cqe, reserved));
+	return cqe;
+}
+
+static inline void cq_hand_over(struct cq *cq, struct cqe *cqe, uint8_t opcode)
+{
 	/* Pairs with the provider's read of the owner bit. */
-	__atomic_store_n(&cqe->owner_opcode,
-			 entry->owner_opcode | (cq->produced & cq->count ? CQE_OWNER : 0),
+	__atomic_store_n(&cqe->owner_opcode, opcode | (cq->produced & cq->count ? CQE_OWNER : 0),
 			 __ATOMIC_RELEASE);
 	cq->produced++;
 }
 
-static inline void cq_add(struct cq *cq, const struct cqe *entry, bool solicited)
+static inline void cq_commit(struct cq *cq, struct cqe *cqe, uint8_t opcode, bool solicited)
 {
-	uint32_t unpolled = (cq->produced - read_handover(cq->consumed)) & CQ_INDEX_MASK;
-
-	if (unlikely(unpolled >= cq->count || cq->broken) && cq_overruns(cq))
-		return;
-	cq_write(cq, entry);
+	if (unlikely(cq->timestamps))
+		cq_stamp(cqe);
+	cq_hand_over(cq, cqe, opcode);
 	if (solicited)
 		cq->solicited_end = cq->produced;
 	cq_armed_unannounced(cq);

@@ -89,7 +89,7 @@ static bool is_allowed(struct peer *peer)
 	return peer->direct == DIRECT_ALLOWED;
 }
 
-bool direct_copy(struct qp *qp, const struct request *request, uint32_t length)
+NOINLINE bool direct_copy(struct qp *qp, const struct request *request, uint32_t length)
 {
 	const struct position *next = &qp->sq.next;
 	struct peer *peer = qp->sq.peer;

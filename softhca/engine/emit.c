@@ -29,36 +29,33 @@ static void write_grh(const struct qp *qp, const struct request *request, unsign
 	memcpy(payload, &grh, sizeof(grh));
 }
 
-static struct packet packet_of(const struct qp *qp, const struct request *request,
-			       const struct path *to)
+/* Field by field: a copy from the stack would wait for the payload to reach the other processor. */
+static void write_packet(struct packet *restrict packet, const struct qp *qp,
+			 const struct request *request, const struct path *to)
 {
 	const struct send_queue *sq = &qp->sq;
-	struct packet packet = {
-		.operation = request->operation,
-		.flags = request->packet_flags | (sq->next.offset ? 0 : PACKET_FIRST) |
-			 (sq->in_flight ? 0 : PACKET_RESTART),
-		.transport = qp->type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV : qp->type,
-		.mtu = qp->attr.path_mtu,
-		.sl = to->sl,
-		.source_port = qp->port,
-		.dest_port = to->port,
-		.srq = request->srq,
-		.source_qpn = qp->number,
-		.dest_qpn = to->qpn,
-		.psn = sq->next.psn,
-		.remaining = request->length - sq->next.offset,
-		.immediate = request->immediate,
-	};
 
+	packet->operation = request->operation;
+	packet->flags = request->packet_flags | (sq->next.offset ? 0 : PACKET_FIRST) |
+			(sq->in_flight ? 0 : PACKET_RESTART);
+	packet->verdict = VERDICT_DONE;
+	packet->transport = qp->type == IBV_QPT_XRC_SEND ? IBV_QPT_XRC_RECV : qp->type;
+	packet->sl_mtu = halves(to->sl, qp->mtu);
+	packet->ports = halves(qp->port, to->port);
+	packet->srq = request->srq;
+	packet->source_qpn = qp->number;
+	packet->dest_qpn = to->qpn;
+	packet->psn = sq->next.psn;
+	packet->remaining = request->length - sq->next.offset;
+	packet->immediate = request->immediate;
 	if (request->remote) {
-		packet.key = be32toh(request->remote->rkey);
-		packet.address = be64toh(request->remote->address) + sq->next.offset;
+		packet->key = be32toh(request->remote->rkey);
+		packet->address = be64toh(request->remote->address) + sq->next.offset;
 	} else if (request->datagram) {
-		packet.key = be32toh(request->datagram->qkey);
-		if (packet.key & QKEY_USE_OWN)
-			packet.key = qp->attr.qkey;
+		uint32_t qkey = be32toh(request->datagram->qkey);
+
+		packet->key = qkey & QKEY_USE_OWN ? qp->attr.qkey : qkey;
 	}
-	return packet;
 }
 
 static enum copy_result fill_payload(struct qp *qp, struct request *request, unsigned char *payload,
@@ -104,7 +101,7 @@ enum emission emit(struct qp *qp, struct request *request, const struct path *to
 		qp_blame(qp, "the request's memory is registered, but no longer mapped");
 		return EMIT_FAULT;
 	}
-	*(struct packet *)parcel.header = packet_of(qp, request, to);
+	write_packet(parcel.header, qp, request, to);
 	peer->flights[peer->link.sent % LINK_CELLS] = flight_of(qp, request, length);
 	link_send(&peer->link);
 	peer_activate(peer);

@@ -7,32 +7,14 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
 #include "softhca/engine/requester.h"
+#include "softhca/engine/shortcut.h"
 
-#define SPINS_FOR_LOCK 200
 #define POLLS_PER_WATCH 64
 #define QPS_PER_WATCH 2
 #define MISSES_BEFORE_YIELD 256
 #define IDLE_BEFORE_YIELD MILLISECOND
 #define PASSES_PER_POST 4
 #define QPS_PER_PASS 32
-
-bool engine_enter_slowly(struct engine *engine)
-{
-	int spins = SPINS_FOR_LOCK;
-
-	if (engine->forked)
-		return false;
-	atomic_fetch_add_explicit(&engine->contenders, 1, memory_order_relaxed);
-	while (pthread_mutex_trylock(&engine->lock)) {
-		if (!spins--) {
-			pthread_mutex_lock(&engine->lock);
-			break;
-		}
-		cpu_relax();
-	}
-	atomic_fetch_sub_explicit(&engine->contenders, 1, memory_order_relaxed);
-	return true;
-}
 
 /* Work that no peer will ring for. */
 static bool has_own_work(const struct engine *engine)
@@ -48,7 +30,7 @@ void engine_leave(struct engine *engine)
 		qps_fail_after_overrun(engine);
 	if (unlikely(has_own_work(engine)))
 		bell_ring_if_listening(engine->fabric->self);
-	pthread_mutex_unlock(&engine->lock);
+	lock_release(&engine->lock);
 }
 
 static bool run_requesters(struct engine *engine)
@@ -63,7 +45,8 @@ static bool run_requesters(struct engine *engine)
 	return true;
 }
 
-bool engine_progress(struct engine *engine)
+/* A @patient caller will be back at once, and so can wait for an answer to come with a reply. */
+static ALWAYS_INLINE bool make_pass(struct engine *engine, bool patient)
 {
 	bool busy = false;
 
@@ -71,11 +54,16 @@ bool engine_progress(struct engine *engine)
 	if (unlikely(bell_has_news(engine->fabric->self)))
 		busy = peers_read_news(engine);
 	list_for_each(struct peer, peer, &engine->active_peers, active)
-		if (peer_has_work(peer))
+		if (peer_has_work(peer, patient))
 			busy |= peer_progress(peer);
 	if (unlikely(!list_empty(&engine->runnable)))
 		busy |= run_requesters(engine);
 	return busy;
+}
+
+bool engine_progress(struct engine *engine)
+{
+	return make_pass(engine, false);
 }
 
 void engine_catch_up(struct engine *engine)
@@ -85,7 +73,7 @@ void engine_catch_up(struct engine *engine)
 			break;
 }
 
-bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps)
+NOINLINE bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps)
 {
 	if (now >= engine->next_deadline)
 		timers_expire(engine, now);
@@ -99,11 +87,11 @@ bool engine_listen(struct engine *engine)
 	/* Two, since the polls that drain a CQ come just after it is armed. */
 	engine->passes_to_listen = 2;
 	engine->trusts_polling = false;
-	bell_set_patience(engine->fabric->self, 0);
+	bell_listen(engine->fabric->self);
 	return engine_progress(engine);
 }
 
-void engine_posted_sends(struct engine *engine, uint32_t qpn)
+FLATTEN void engine_posted_sends(struct engine *engine, uint32_t qpn)
 {
 	struct qp *qp;
 
@@ -111,10 +99,11 @@ void engine_posted_sends(struct engine *engine, uint32_t qpn)
 		return;
 	qp = qp_find(engine, qpn);
 	/* A program that only posts still needs room made, and its own messages delivered. */
-	if (likely(qp) && requester_run(qp) == REQUESTER_NEEDS_ROOM)
+	if (likely(qp) && unlikely(!shortcut_send(qp)) &&
+	    requester_run(qp) == REQUESTER_NEEDS_ROOM && link_look_for_answers(&qp->sq.peer->link))
 		peer_settle(qp->sq.peer);
 	for (int i = 0; i < PASSES_PER_POST && engine->loopback; i++)
-		if (!peer_has_work(engine->loopback) || !peer_progress(engine->loopback))
+		if (!peer_has_work(engine->loopback, false) || !peer_progress(engine->loopback))
 			break;
 	engine_leave(engine);
 }
@@ -134,7 +123,7 @@ void engine_posted_receives(struct engine *engine, uint32_t qpn)
 }
 
 /* Spinning gains nothing if what we wait for needs this very processor. */
-static bool should_yield(struct engine *engine, uint64_t now)
+static NOINLINE bool should_yield(struct engine *engine, uint64_t now)
 {
 	struct member *self = engine->fabric->self;
 	int cpu = sched_getcpu();
@@ -161,16 +150,15 @@ static COLD bool stand_back(void)
 	return false;
 }
 
-bool engine_poll(struct engine *engine)
+FLATTEN bool engine_poll(struct engine *engine)
 {
 	bool busy, yield = false;
 
 	if (unlikely(!atomic_load_explicit(&engine->polled, memory_order_relaxed)))
 		atomic_store_explicit(&engine->polled, true, memory_order_relaxed);
-	if (unlikely(atomic_load_explicit(&engine->contenders, memory_order_relaxed)) ||
-	    unlikely(pthread_mutex_trylock(&engine->lock)))
+	if (lock_is_wanted(&engine->lock) || !lock_try(&engine->lock))
 		return stand_back();
-	busy = engine_progress(engine);
+	busy = make_pass(engine, true);
 	engine->progressed |= busy;
 	if (!busy && unlikely(++engine->polls % POLLS_PER_WATCH == 0)) {
 		uint64_t now = clock_now();

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "softhca/engine/lock.h"
 #include "softhca/fabric/clock.h"
 #include "softhca/fabric/counters.h"
 #include "util/list.h"
@@ -24,10 +25,9 @@ struct tally {
 };
 
 struct engine {
-	pthread_mutex_t lock;
-	atomic_uint contenders; /* threads that wait for the lock; pollers stand back for them */
-	atomic_bool polled;	/* since the engine's thread last looked */
-	bool forked;		/* this is a child's copy, and its lock stays taken */
+	struct lock lock;   /* pollers stand back for threads that wait for it */
+	atomic_bool polled; /* since the engine's thread last looked */
+	bool forked;	    /* this is a child's copy, and its lock stays taken */
 
 	struct fabric *fabric;
 	struct counters *counters;
@@ -78,13 +78,17 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **engin
 void engine_stop(struct engine *engine);
 void engine_disown(struct engine *engine); /* in a forked child */
 
-bool engine_enter_slowly(struct engine *engine);
 void engine_leave(struct engine *engine);
 
 /* Takes the lock. False, without it, in a child that inherited the engine. */
 static inline bool engine_enter(struct engine *engine)
 {
-	return likely(!pthread_mutex_trylock(&engine->lock)) || engine_enter_slowly(engine);
+	if (lock_try(&engine->lock))
+		return true;
+	if (engine->forked)
+		return false;
+	lock_wait(&engine->lock);
+	return true;
 }
 
 static inline void engine_count(struct engine *engine, enum counter counter, uint64_t amount)

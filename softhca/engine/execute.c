@@ -210,7 +210,7 @@ static enum verdict access_memory(struct arrival *arrival)
 			      use.key);
 }
 
-static enum verdict serve_one_sided(struct arrival *arrival)
+static NOINLINE enum verdict serve_one_sided(struct arrival *arrival)
 {
 	bool takes_receive = arrival->packet.flags & PACKET_IMMEDIATE && arrival_is_last(arrival);
 	enum verdict verdict = check_qp_access(arrival);
@@ -232,7 +232,7 @@ static enum verdict serve_one_sided(struct arrival *arrival)
 /* Unequal MTUs go unnoticed for as long as every message fits one packet of the smaller. */
 static COLD enum verdict check_mtus(struct arrival *arrival)
 {
-	unsigned int theirs = 1U << mtu_shift(arrival->packet.mtu);
+	unsigned int theirs = 1U << mtu_shift(packet_mtu(&arrival->packet));
 	unsigned int ours = 1U << mtu_shift(arrival->qp->attr.path_mtu);
 
 	if (arrival->packet.remaining <= min(theirs, ours))
@@ -254,7 +254,7 @@ enum verdict arrival_execute(struct arrival *arrival)
 		if (fault)
 			return invalid(arrival, "remote_srqn %#x %s", arrival->packet.srq, fault);
 	}
-	if (qp->type != IBV_QPT_UD && unlikely(arrival->packet.mtu != qp->attr.path_mtu)) {
+	if (qp->type != IBV_QPT_UD && unlikely(packet_mtu(&arrival->packet) != qp->attr.path_mtu)) {
 		enum verdict verdict = check_mtus(arrival);
 
 		if (verdict)

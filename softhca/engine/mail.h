@@ -8,10 +8,10 @@
 
 /* The engine frees @mailbox when it stops. */
 void mail_serve(struct engine *engine, struct mailbox *mailbox);
-void mail_deliver(struct peer *peer, const struct parcel *parcel);
+COLD void mail_deliver(struct peer *peer, const struct parcel *parcel);
 void mail_report_death(struct engine *engine, unsigned int slot);
 /* Sends the letters that were waiting for room, or drops them. */
-void mail_flush(struct peer *peer);
+COLD void mail_flush(struct peer *peer);
 void mail_discard(struct peer *peer);
 
 #endif

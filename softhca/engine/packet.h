@@ -50,10 +50,9 @@ struct packet {
 	uint8_t flags;
 	uint8_t verdict;
 	uint8_t transport; /* enum ibv_qp_type */
-	uint8_t mtu : 4;
-	uint8_t sl : 4;
-	uint8_t source_port : 4;
-	uint8_t dest_port : 4;
+	/* Two halves each. A compiler would write bit-fields by reading the shared line back. */
+	uint8_t sl_mtu;
+	uint8_t ports;
 	uint16_t srq;
 	uint32_t source_qpn;
 	uint32_t dest_qpn;
@@ -68,6 +67,46 @@ struct packet {
 };
 _Static_assert(sizeof(struct packet) == CELL_HEADER_SIZE, "a packet is a cell's header");
 _Static_assert(2 * MAX_DEVICES <= 1 << 4 && TABLE_SRQ_SIZE <= 1 << 16, "the narrow fields");
+
+/* A packet up to its PSN: what is the same for all the plain sends of a connection. */
+struct packet_start {
+	uint64_t words[2];
+};
+_Static_assert(sizeof(struct packet_start) == offsetof(struct packet, psn), "a packet's start");
+
+static inline struct packet packet_read(const void *header)
+{
+	struct packet packet = *(const struct packet *)header;
+
+	/* Keeps the compiler from reading the shared header again after it has been checked. */
+	atomic_signal_fence(memory_order_seq_cst);
+	return packet;
+}
+
+static inline uint8_t halves(unsigned int high, unsigned int low)
+{
+	return high << 4 | low;
+}
+
+static inline unsigned int packet_sl(const struct packet *packet)
+{
+	return packet->sl_mtu >> 4;
+}
+
+static inline enum ibv_mtu packet_mtu(const struct packet *packet)
+{
+	return packet->sl_mtu & 0xf;
+}
+
+static inline uint8_t packet_source_port(const struct packet *packet)
+{
+	return packet->ports >> 4;
+}
+
+static inline uint8_t packet_dest_port(const struct packet *packet)
+{
+	return packet->ports & 0xf;
+}
 
 static inline bool is_atomic(enum operation operation)
 {

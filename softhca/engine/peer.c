@@ -9,6 +9,7 @@
 #include "softhca/engine/qp.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
+#include "softhca/engine/shortcut.h"
 #include "softhca/engine/xrc_receive.h"
 #include "softhca/engine/xrc_target.h"
 #include "softhca/fabric/table.h"
@@ -18,7 +19,7 @@
 /* A longer gap between two looks is our own stop or sleep, not the peer's silence. */
 #define LONGEST_COUNTED_GAP (300 * MILLISECOND)
 
-static int open_peer(struct engine *engine, unsigned int slot)
+static COLD int open_peer(struct engine *engine, unsigned int slot)
 {
 	struct peer *peer = calloc(1, sizeof(*peer));
 	int err;
@@ -31,6 +32,7 @@ static int open_peer(struct engine *engine, unsigned int slot)
 		return err;
 	}
 	peer->engine = engine;
+	peer->unwatched = true;
 	list_init(&peer->active);
 	list_init(&peer->blocked);
 	list_init(&peer->outbox);
@@ -64,7 +66,9 @@ int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer)
 
 void peer_activate_slowly(struct peer *peer)
 {
-	list_append(&peer->engine->active_peers, &peer->active);
+	if (!list_linked(&peer->active))
+		list_append(&peer->engine->active_peers, &peer->active);
+	peer->unwatched = false;
 	link_set_watched(&peer->link, true);
 }
 
@@ -73,6 +77,8 @@ static unsigned int receive(struct peer *peer, unsigned int most)
 	unsigned int count = 0;
 
 	for (; count < most && link_has_arrival(&peer->link); count++) {
+		if (likely(!peer->engine->in_thread && shortcut_receive(peer)))
+			continue;
 		if (unlikely(!responder_receive(peer))) {
 			peer->stalled = true;
 			break;
@@ -99,14 +105,16 @@ static uint32_t settle(struct peer *peer, uint32_t most, bool answered)
 	return count;
 }
 
-bool peer_settle(struct peer *peer)
+FLATTEN NOINLINE bool peer_settle(struct peer *peer)
 {
-	uint32_t answers = link_unsettled(&peer->link) ? link_answers(&peer->link) : 0;
+	uint32_t answers = settle(peer, link_answers(&peer->link), true);
 	struct qp *qp;
 
-	answers = settle(peer, answers, true);
 	if (!answers)
 		return false;
+	if (peer->reply_due)
+		hunch_was_right(&peer->replies);
+	peer->reply_due = 0;
 	peer->engine->tally.answers += answers;
 	peer->silence = 0;
 	if (unlikely(!list_empty(&peer->outbox)))
@@ -118,7 +126,7 @@ bool peer_settle(struct peer *peer)
 	return true;
 }
 
-bool peer_progress(struct peer *peer)
+FLATTEN NOINLINE bool peer_progress(struct peer *peer)
 {
 	unsigned int arrivals;
 
@@ -129,7 +137,7 @@ bool peer_progress(struct peer *peer)
 		peer->engine->backlog |= arrivals == ARRIVALS_PER_PASS;
 		peer_announce(peer);
 	}
-	return peer_settle(peer) || arrivals;
+	return (link_answers(&peer->link) && peer_settle(peer)) || arrivals;
 }
 
 static void free_peer(struct peer *peer)
@@ -156,7 +164,7 @@ static void bury(struct peer *peer)
 	unsigned int slot = peer->link.slot;
 
 	receive(peer, LINK_CELLS);
-	settle(peer, link_answers(&peer->link), true);
+	settle(peer, link_look_for_answers(&peer->link), true);
 	settle(peer, link_unsettled(&peer->link), false);
 	detours_hear(peer);
 	detours_lose_peer(peer);
@@ -274,12 +282,14 @@ static void rest_if_idle(struct peer *peer)
 	bool idle = traffic == peer->traffic_seen && !link_unsettled(&peer->link);
 
 	peer->traffic_seen = traffic;
-	if (!idle)
-		return;
-	link_set_watched(&peer->link, false);
-	list_remove(&peer->active);
-	if (link_has_arrival(&peer->link))
-		bell_post_news(peer->engine->fabric->self, peer->link.slot);
+	if (!idle || link_has_arrival(&peer->link)) {
+		peer_activate(peer);
+	} else if (peer->unwatched) {
+		list_remove(&peer->active);
+	} else {
+		link_set_watched(&peer->link, false);
+		peer->unwatched = true;
+	}
 }
 
 void peers_keep_house(struct engine *engine)

@@ -4,6 +4,7 @@
 #define SOFTHCA_ENGINE_PEER_H
 
 #include "softhca/engine/engine.h"
+#include "softhca/engine/hunch.h"
 #include "softhca/fabric/link.h"
 
 /*
@@ -13,6 +14,8 @@
 #define SILENCE_BEFORE_DROPPING SECOND	     /* UD and UC messages that find no room */
 #define SILENCE_BEFORE_RETRYING (5 * SECOND) /* RC retry timers begin to count */
 
+#define REPLY_WAIT (2 * MICROSECOND)
+
 /* Few enough that a slow consumer holds its sender back before its receives run out. */
 #define ARRIVALS_PER_PASS 16
 
@@ -21,10 +24,10 @@ struct flight {
 	uint32_t qpn;
 	uint32_t epoch;
 	uint32_t total; /* the message's length */
-	uint16_t length;
+	uint32_t length;
 	uint8_t wqe_opcode;
-	bool wants_cqe : 1;
-	bool brings_data : 1;
+	bool wants_cqe;
+	bool brings_data;
 };
 
 enum direct_access {
@@ -40,10 +43,15 @@ struct peer {
 	struct list_node outbox;  /* and letters that do */
 	enum direct_access direct;
 	bool stalled; /* its next cell or answer waits for a detour */
+	/* A peer that replies at once sends the answer along, which saves a cache line each way. */
+	struct hunch replies;
+	uint32_t received_at_send;
+	uint64_t reply_due; /* or 0 */
 	struct link link;
 
 	struct list_node node;
 	uint32_t traffic_seen;
+	bool unwatched; /* but still active */
 	uint32_t settled_seen;
 	bool awaited; /* settled_seen has stood still since watched_at, with cells unanswered */
 	bool nudged;
@@ -62,7 +70,7 @@ struct peer {
 int peer_of_qp(struct engine *engine, uint32_t qpn, struct peer **peer);
 /* Likewise, if the member is dead. */
 int peer_of_slot(struct engine *engine, unsigned int slot, struct peer **peer);
-void peer_activate_slowly(struct peer *peer);
+COLD void peer_activate_slowly(struct peer *peer);
 
 bool peer_progress(struct peer *peer);
 /* Takes the answers that have come, and gives the room to the QPs that wait for it. */
@@ -70,21 +78,40 @@ bool peer_settle(struct peer *peer);
 /* Frees @peer if it is dead. */
 void peer_watch(struct peer *peer, uint64_t now);
 
-bool peers_read_news(struct engine *engine);
+COLD bool peers_read_news(struct engine *engine);
 bool peers_share_cpu(const struct engine *engine, int cpu);
 void peers_keep_house(struct engine *engine);
 void peers_free(struct engine *engine);
 
 static inline void peer_activate(struct peer *peer)
 {
-	if (unlikely(!list_linked(&peer->active)))
+	if (unlikely(peer->unwatched))
 		peer_activate_slowly(peer);
 }
 
-static inline bool peer_has_work(const struct peer *peer)
+/* Call after sending. */
+static inline void peer_expect_reply(struct peer *peer)
 {
-	return link_has_arrival(&peer->link) ||
-	       (link_unsettled(&peer->link) && link_answers(&peer->link));
+	bool conversing = peer->link.received != peer->received_at_send;
+
+	peer->received_at_send = peer->link.received;
+	if (conversing && link_unsettled(&peer->link) == 1 && hunch_try(&peer->replies))
+		peer->reply_due = clock_now() + REPLY_WAIT;
+}
+
+static inline bool peer_has_work(struct peer *peer, bool patient)
+{
+	struct link *link = &peer->link;
+
+	if (patient && peer->reply_due) {
+		if (link_has_arrival(link))
+			return true;
+		if (clock_now() < peer->reply_due)
+			return false;
+		hunch_was_wrong(&peer->replies);
+		peer->reply_due = 0;
+	}
+	return (link_unsettled(link) && link_look_for_answers(link)) || link_has_arrival(link);
 }
 
 /* Our own messages are delivered before the lock is dropped, or by engine_leave(). */

@@ -10,6 +10,7 @@
 #include "softhca/engine/group.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
+#include "softhca/engine/shortcut.h"
 #include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/table.h"
 #include "softhca/fabric/window.h"
@@ -31,6 +32,7 @@ static void expire(struct timer *timer)
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	qp->state = state;
+	shortcut_prepare(qp);
 	atomic_store_explicit(&qp->record->state, state, memory_order_relaxed);
 }
 
@@ -137,6 +139,7 @@ void qp_establish(struct qp *qp)
 		return;
 	}
 	qp->established = true;
+	shortcut_prepare(qp);
 	set_direct_access(qp, direct_access(qp));
 	qp->raise(qp, IBV_EVENT_COMM_EST);
 }

@@ -52,8 +52,12 @@ struct qp {
 	uint8_t device;
 	uint8_t port;
 	bool reliable;
+	bool blocks_own_multicast;
 	enum ibv_mtu mtu;
 	struct path path; /* unless it is UD */
+	bool is_plain;	  /* enough for the shortcut */
+	struct packet_start outgoing;
+	struct packet_start incoming;
 	struct qp_record *record;
 	struct send_queue sq;
 
@@ -83,20 +87,20 @@ void qp_destroy(struct qp *qp);
 /* The driver has checked the transition, and stored the attributes of @mask in qp->attr. */
 void qp_modify(struct qp *qp, enum ibv_qp_state state, int mask);
 /* Goes to the error state, and flushes. */
-void qp_fail(struct qp *qp);
+COLD void qp_fail(struct qp *qp);
 /* Completes what a failed queue holds. True if there was anything. */
-bool qp_flush(struct qp *qp);
-void qp_establish(struct qp *qp);
+COLD bool qp_flush(struct qp *qp);
+COLD void qp_establish(struct qp *qp);
 void qp_set_state(struct qp *qp, enum ibv_qp_state state);
 /* Works out what follows from qp->attr. */
 void qp_find_path(struct qp *qp);
-void qp_check_drained(struct qp *qp);
+COLD void qp_check_drained(struct qp *qp);
 PRINTF_LIKE(2, 3) COLD void qp_blame(struct qp *qp, const char *format, ...);
 
 /* If its oldest request is being held back, says why. */
 bool qp_explain_wait(const struct qp *qp, char *text, size_t size);
 
-void qps_fail_after_overrun(struct engine *engine);
+COLD void qps_fail_after_overrun(struct engine *engine);
 /* Looks at the next @count QPs for work that was posted with no call to the library. */
 bool qps_find_unannounced(struct engine *engine, unsigned int count);
 
@@ -116,6 +120,15 @@ static inline struct qp *qp_find(const struct engine *engine, uint32_t qpn)
 static inline uint32_t qp_expected_psn(const struct qp *qp)
 {
 	return atomic_load_explicit(&qp->record->gate, memory_order_relaxed) & PSN_MASK;
+}
+
+/* No direct copy runs beside a cell of its QP, so the gate is ours alone until link_answer(). */
+static inline void qp_expect_psn(struct qp *qp, uint32_t psn)
+{
+	uint64_t gate = atomic_load_explicit(&qp->record->gate, memory_order_relaxed);
+
+	atomic_store_explicit(&qp->record->gate, (gate & ~(uint64_t)PSN_MASK) | psn,
+			      memory_order_relaxed);
 }
 
 /* The owner may change the gate's access at any time. After a reset the PSN is not ours to move. */

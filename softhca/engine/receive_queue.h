@@ -40,24 +40,41 @@ static inline void receive_queue_check_limit(struct receive_queue *queue)
 	queue->limit_reached(queue);
 }
 
+static inline uint16_t receive_queue_index(const struct receive_queue *queue)
+{
+	return queue->shared ? queue->next : queue->taken;
+}
+
+/* The first data segment of the WQE that is next, once one is posted. */
+static inline const struct data_segment *receive_queue_peek(const struct receive_queue *queue)
+{
+	size_t slot = receive_queue_index(queue) & (queue->count - 1);
+
+	return (const struct data_segment *)(queue->ring + (slot << queue->stride_shift)) +
+	       queue->shared;
+}
+
+/* Only if one is posted. */
+static inline void receive_queue_advance(struct receive_queue *queue, struct receive *receive)
+{
+	receive->segments = receive_queue_peek(queue);
+	receive->segment_count = (1U << queue->stride_shift) / SEGMENT_SIZE - queue->shared;
+	receive->index = receive_queue_index(queue);
+	queue->taken++;
+	if (!queue->shared)
+		return;
+	/* A posted WQE is never the list's last, so its link is final. */
+	queue->next = be16toh(((const struct srq_segment *)receive->segments - 1)->next) &
+		      (queue->count - 1);
+	if (unlikely(queue->limit))
+		receive_queue_check_limit(queue);
+}
+
 static inline bool receive_queue_take(struct receive_queue *queue, struct receive *receive)
 {
-	uint16_t index = queue->shared ? queue->next : queue->taken;
-	const void *wqe =
-		queue->ring + ((size_t)(index & (queue->count - 1)) << queue->stride_shift);
-
 	if (!receive_queue_posted(queue))
 		return false;
-	queue->taken++;
-	*receive = (struct receive){ wqe, (1U << queue->stride_shift) / SEGMENT_SIZE, index };
-	if (queue->shared) {
-		/* A posted WQE is never the list's last, so its link is final. */
-		queue->next = be16toh(((const struct srq_segment *)wqe)->next) & (queue->count - 1);
-		receive->segments++;
-		receive->segment_count--;
-		if (unlikely(queue->limit))
-			receive_queue_check_limit(queue);
-	}
+	receive_queue_advance(queue, receive);
 	return true;
 }
 

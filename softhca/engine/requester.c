@@ -54,7 +54,7 @@ static enum requester_state hold(struct qp *qp)
 }
 
 /* Completions keep their order, so the requests before it finish first. */
-static enum requester_state fail_in_turn(struct qp *qp, enum syndrome syndrome)
+static COLD enum requester_state fail_in_turn(struct qp *qp, enum syndrome syndrome)
 {
 	if (qp->reliable && qp->sq.in_flight)
 		return hold(qp);
@@ -116,8 +116,10 @@ static COLD enum requester_state fail_to_emit(struct qp *qp, const struct reques
 
 static void announce(struct run *run)
 {
-	if (run->unannounced)
-		peer_announce(run->unannounced);
+	if (!run->unannounced)
+		return;
+	peer_announce(run->unannounced);
+	peer_expect_reply(run->unannounced);
 	run->unannounced = NULL;
 }
 
@@ -194,7 +196,8 @@ static enum requester_state move_piece(struct run *run, struct request *request,
 }
 
 /* One cell for each member. Where the search stands is part of the queue's position. */
-static enum requester_state multicast(struct run *run, struct request *request, struct path *to)
+static NOINLINE enum requester_state multicast(struct run *run, struct request *request,
+					       struct path *to)
 {
 	const struct datagram_segment *datagram = request->datagram;
 	struct qp *qp = run->qp;
@@ -205,6 +208,9 @@ static enum requester_state multicast(struct run *run, struct request *request, 
 	     (to->qpn = group_next_member(qp, datagram->dgid, be16toh(datagram->dlid), entry,
 					  &to->port));
 	     ++*entry) {
+		if (to->qpn == qp->number && qp->blocks_own_multicast)
+			continue;
+
 		int err = peer_of_qp(qp->engine, to->qpn, &qp->sq.peer);
 		enum emission emission =
 			err ? EMITTED : send_cell(run, request, to, request->length);
@@ -270,7 +276,7 @@ static enum requester_state transmit(struct run *run, struct request *request)
 }
 
 /* Binds and invalidations put nothing on the wire, and come after all that is before them. */
-static enum requester_state act_locally(struct qp *qp, const struct request *request)
+static COLD enum requester_state act_locally(struct qp *qp, const struct request *request)
 {
 	const struct flight flight = flight_of(qp, request, 0);
 	enum syndrome syndrome;
@@ -320,7 +326,7 @@ static enum requester_state step(struct run *run)
 	return transmit(run, &request);
 }
 
-enum requester_state requester_run(struct qp *qp)
+FLATTEN NOINLINE enum requester_state requester_run(struct qp *qp)
 {
 	struct run run = { .qp = qp, .share = SHARE };
 	enum requester_state state;

@@ -15,44 +15,48 @@ static enum cqe_opcode opcode_of(const struct packet *packet)
 	return packet->flags & PACKET_INVALIDATE ? CQE_RECEIVED_SEND_INVALIDATE : CQE_RECEIVED_SEND;
 }
 
-static void complete_receive(const struct arrival *arrival)
+/* Lets go of the receive in hand. NULL on an overrun. */
+static struct cqe *begin_completion(struct qp *qp)
 {
-	const struct packet *packet = &arrival->packet;
-	struct qp *qp = arrival->qp;
-	uint32_t source = unlikely(qp->srq_number) ? qp->srq_number : packet->source_qpn & QPN_MASK;
-	bool ethernet = port_is_ethernet(qp->port);
-	const struct cqe cqe = {
-		.qpn = htobe32(qp->number),
-		/* Or the P_Key index, which is 0 in any QP that gets this far. */
-		.immediate = packet->flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE) ?
-				     packet->immediate :
-				     0,
-		.source = htobe32(source | (packet->flags & PACKET_GRH ? CQE_HAS_GRH : 0)),
-		.sl = htobe16(packet->sl << (ethernet ? 13 : 12)),
-		.slid = ethernet ? 0 : htobe16(lid_of_device(packet->source_port)),
-		.length = htobe32(qp->received),
-		.wqe_index = htobe16(qp->receive.index),
-		.owner_opcode = opcode_of(packet),
-	};
+	struct cqe *cqe = cq_begin(qp->receive_cq);
 
 	qp->receive.segments = NULL;
-	engine_count(qp->engine, COUNT_RECEIVES, 1);
-	cq_add(qp->receive_cq, &cqe, packet->flags & PACKET_SOLICITED);
+	if (likely(cqe)) {
+		cqe->qpn = htobe32(qp->number);
+		cqe->wqe_index = htobe16(qp->receive.index);
+	}
+	return cqe;
 }
 
-static void fail_receive(struct qp *qp, enum syndrome syndrome)
+void responder_complete(struct qp *qp, const struct packet *packet)
 {
-	const struct cqe cqe = {
-		.qpn = htobe32(qp->number),
-		.source = htobe32(qp->srq_number),
-		.wqe_index = htobe16(qp->receive.index),
-		.syndrome = syndrome,
-		.owner_opcode = CQE_ERROR,
-	};
+	uint32_t source = unlikely(qp->srq_number) ? qp->srq_number : packet->source_qpn & QPN_MASK;
+	bool ethernet = port_is_ethernet(qp->port);
+	struct cqe *cqe = begin_completion(qp);
 
-	qp->receive.segments = NULL;
+	if (unlikely(!cqe))
+		return;
+	/* Or else the P_Key index, which is 0 in any QP that gets this far. */
+	if (packet->flags & (PACKET_IMMEDIATE | PACKET_INVALIDATE))
+		cqe->immediate = packet->immediate;
+	cqe->source = htobe32(source | (packet->flags & PACKET_GRH ? CQE_HAS_GRH : 0));
+	cqe->sl = htobe16(packet_sl(packet) << (ethernet ? 13 : 12));
+	cqe->slid = ethernet ? 0 : htobe16(lid_of_device(packet_source_port(packet)));
+	cqe->length = htobe32(qp->received);
+	engine_count(qp->engine, COUNT_RECEIVES, 1);
+	cq_commit(qp->receive_cq, cqe, opcode_of(packet), packet->flags & PACKET_SOLICITED);
+}
+
+static COLD void fail_receive(struct qp *qp, enum syndrome syndrome)
+{
+	struct cqe *cqe = begin_completion(qp);
+
+	if (!cqe)
+		return;
+	cqe->source = htobe32(qp->srq_number);
+	cqe->syndrome = syndrome;
 	engine_count(qp->engine, COUNT_ERRORS, syndrome != SYNDROME_FLUSHED);
-	cq_add(qp->receive_cq, &cqe, true);
+	cq_commit(qp->receive_cq, cqe, CQE_ERROR, true);
 }
 
 bool responder_flush(struct qp *qp)
@@ -67,19 +71,16 @@ bool responder_flush(struct qp *qp)
 	return any;
 }
 
-/* No direct copy runs beside a cell of its QP, so the gate is ours alone for now. */
 static void advance(const struct arrival *arrival)
 {
+	const struct packet *packet = &arrival->packet;
 	struct qp *qp = arrival->qp;
-	uint64_t gate = atomic_load_explicit(&qp->record->gate, memory_order_relaxed);
-	uint32_t psn = psn_after(arrival->packet.psn, arrival->length, arrival->packet.mtu);
 
 	qp->received += arrival->length;
 	if (unlikely(qp->type == IBV_QPT_XRC_RECV))
-		stand_in_advance(qp, psn);
-	else if (qp->type != IBV_QPT_UD) /* link_answer() publishes it. */
-		atomic_store_explicit(&qp->record->gate, (gate & ~(uint64_t)PSN_MASK) | psn,
-				      memory_order_relaxed);
+		stand_in_advance(qp, psn_after(packet->psn, arrival->length, packet_mtu(packet)));
+	else if (qp->type != IBV_QPT_UD)
+		qp_expect_psn(qp, psn_after(packet->psn, arrival->length, packet_mtu(packet)));
 }
 
 static void write_refusal(const struct arrival *arrival, enum verdict verdict)
@@ -131,12 +132,10 @@ static enum verdict judge(struct peer *peer, struct arrival *arrival)
 	arrival->qp = NULL;
 	arrival->syndrome = SYNDROME_NONE;
 	whole = link_arrival(&peer->link, &arrival->parcel);
-	arrival->packet = *(const struct packet *)arrival->parcel.header;
+	arrival->packet = packet_read(arrival->parcel.header);
 	if (unlikely(!whole))
 		return arrival_refuse(arrival, VERDICT_IGNORED,
 				      "the cell was damaged in the fabric");
-	/* Keeps the compiler from reading the shared header again after it has been checked. */
-	atomic_signal_fence(memory_order_seq_cst);
 	if (unlikely(arrival->packet.operation == OP_MAIL)) {
 		mail_deliver(peer, &arrival->parcel);
 		return VERDICT_DONE;
@@ -149,7 +148,7 @@ static enum verdict judge(struct peer *peer, struct arrival *arrival)
 	return arrival_execute(arrival);
 }
 
-bool responder_receive(struct peer *peer)
+FLATTEN NOINLINE bool responder_receive(struct peer *peer)
 {
 	struct arrival arrival;
 	enum verdict verdict = judge(peer, &arrival);
@@ -170,6 +169,6 @@ bool responder_receive(struct peer *peer)
 	if (arrival.packet.operation != OP_SEND && !(arrival.packet.flags & PACKET_IMMEDIATE))
 		peer->engine->tally.one_sided++;
 	else if (arrival_is_last(&arrival))
-		complete_receive(&arrival);
+		responder_complete(arrival.qp, &arrival.packet);
 	return true;
 }

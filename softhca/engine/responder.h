@@ -8,6 +8,8 @@
 
 /* Answers the peer's next arrival. False if that waits for another process's memory. */
 bool responder_receive(struct peer *peer);
+/* Completes the receive in hand, whose last piece @packet was. */
+void responder_complete(struct qp *qp, const struct packet *packet);
 /* Flushes the receive that the QP holds and, unless they are shared, those that are posted. */
 bool responder_flush(struct qp *qp);
 

@@ -41,17 +41,30 @@ static inline void spans_add(struct spans *spans, const void *start, size_t leng
 		spans->span[spans->count++] = (struct iovec){ (void *)start, length };
 }
 
-void spans_add_foreign(struct spans *spans, uint32_t key, uint64_t iova, size_t length);
+COLD void spans_add_foreign(struct spans *spans, uint32_t key, uint64_t iova, size_t length);
 size_t spans_length(const struct spans *spans);
 
 /* Keeps @length bytes from @offset on. */
-void spans_cut(struct spans *spans, size_t offset, size_t length);
+NOINLINE void spans_cut(struct spans *spans, size_t offset, size_t length);
 
 /*
  * Programs watch the end of a buffer to see a write arrive, but one string copy stores in any
  * order. This makes the last word, as aligned at @end, a copy of its own.
  */
 void spans_split_last_word(struct spans *spans, uint64_t end);
+
+/* The commonest small messages are not worth a call. */
+static inline void copy_bytes(void *to, const void *from, size_t length)
+{
+	const size_t word = sizeof(uint64_t);
+
+	if (length - word > word) {
+		memcpy(to, from, length);
+		return;
+	}
+	memcpy(to, from, word);
+	memcpy((char *)to + length - word, (const char *)from + length - word, word);
+}
 
 /* For no foreign span. A guarded copy is a system call, and fails where a plain one would fault. */
 static inline bool spans_gather(const struct spans *spans, const struct link *link,
@@ -60,12 +73,12 @@ static inline bool spans_gather(const struct spans *spans, const struct link *li
 	if (guarded && length)
 		return link_copy_in(link, payload, spans->span, spans->count, length);
 	for (int i = 0; i < spans->count; payload += spans->span[i++].iov_len)
-		memcpy(payload, spans->span[i].iov_base, spans->span[i].iov_len);
+		copy_bytes(payload, spans->span[i].iov_base, spans->span[i].iov_len);
 	return true;
 }
 
-bool spans_scatter_guarded(const struct spans *spans, const struct link *link,
-			   const unsigned char *payload, size_t length);
+NOINLINE bool spans_scatter_guarded(const struct spans *spans, const struct link *link,
+				    const unsigned char *payload, size_t length);
 
 static inline bool spans_scatter(const struct spans *spans, const struct link *link,
 				 const unsigned char *payload, size_t length, bool guarded)
@@ -73,7 +86,7 @@ static inline bool spans_scatter(const struct spans *spans, const struct link *l
 	if (guarded && length)
 		return spans_scatter_guarded(spans, link, payload, length);
 	for (int i = 0; i < spans->count; payload += spans->span[i++].iov_len)
-		memcpy(spans->span[i].iov_base, payload, spans->span[i].iov_len);
+		copy_bytes(spans->span[i].iov_base, payload, spans->span[i].iov_len);
 	return true;
 }
 

@@ -105,7 +105,7 @@ static uint64_t listen_for_peers(struct thread *thread, const struct evidence *s
 		thread->tick = min(thread->tick, LISTENING_FIRST_TICK / 2);
 		return 0;
 	}
-	bell_set_patience(engine->fabric->self, 0);
+	bell_listen(engine->fabric->self);
 	if (engine_progress(engine))
 		return 0;
 	if (engine->passes_to_listen)
@@ -211,10 +211,10 @@ static void *run(void *data)
 			return NULL;
 		if (deadline)
 			bell_wait(engine->fabric->self, SLEEPER_ENGINE, thread.ticket, deadline);
-		else if (atomic_load_explicit(&engine->contenders, memory_order_relaxed))
+		else if (lock_is_wanted(&engine->lock))
 			sched_yield();
 	}
-	pthread_mutex_unlock(&engine->lock);
+	lock_release(&engine->lock);
 	return NULL;
 }
 
@@ -248,7 +248,6 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **start
 
 	if (!engine)
 		return refuse(ENOMEM, "no memory for the software device");
-	pthread_mutex_init(&engine->lock, NULL);
 	list_init(&engine->active_peers);
 	list_init(&engine->all_peers);
 	list_init(&engine->all_qps);
@@ -284,7 +283,7 @@ void engine_stop(struct engine *engine)
 {
 	engine_enter(engine);
 	engine->stopping = true;
-	pthread_mutex_unlock(&engine->lock);
+	lock_release(&engine->lock);
 	bell_wake(engine->fabric->self, SLEEPER_ENGINE);
 	/* As the last thread, ours runs the exit handlers; joining itself just fails. */
 	pthread_join(engine->thread, NULL);
@@ -297,7 +296,6 @@ void engine_stop(struct engine *engine)
 	sparse_free(&engine->qps);
 	sparse_free(&engine->regions);
 	sparse_free(&engine->xrc_srqs);
-	pthread_mutex_destroy(&engine->lock);
 	free(engine);
 }
 
@@ -305,5 +303,5 @@ void engine_disown(struct engine *engine)
 {
 	engine->forked = true;
 	/* Whether or not another thread had it, the lock is now taken for good. */
-	(void)pthread_mutex_trylock(&engine->lock);
+	lock_try(&engine->lock);
 }

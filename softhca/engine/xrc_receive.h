@@ -20,9 +20,9 @@ int xrc_srq_add(struct engine *engine, struct xrc_srq *srq);
 void xrc_srq_remove(struct engine *engine, struct xrc_srq *srq);
 
 /* Up to date with the receive QP @qpn. NULL if there is none, or no memory. */
-struct qp *stand_in_for(struct engine *engine, uint32_t qpn);
+NOINLINE struct qp *stand_in_for(struct engine *engine, uint32_t qpn);
 /* What is wrong with SRQ @number, in words that follow it; or NULL, and the QP now uses it. */
-const char *stand_in_use_srq(struct qp *qp, uint32_t number);
+NOINLINE const char *stand_in_use_srq(struct qp *qp, uint32_t number);
 void stand_in_advance(struct qp *qp, uint32_t psn);
 void stand_in_establish(struct qp *qp);
 void stand_in_fail(struct qp *qp);

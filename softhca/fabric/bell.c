@@ -7,6 +7,20 @@
 #include <time.h>
 #include <unistd.h>
 
+/* Ample for a store to leave its processor. Were one later, a tick of the thread would find it. */
+#define STORE_DELAY (2 * MICROSECOND)
+
+void bell_listen(struct member *self)
+{
+	bool was_polling = bell_says_polling(bell_patience_us(self));
+
+	bell_set_patience(self, 0);
+	if (!was_polling)
+		return;
+	for (uint64_t end = clock_now() + STORE_DELAY; clock_now() < end;)
+		cpu_relax();
+}
+
 void bell_wake(struct member *member, enum sleeper sleeper)
 {
 	atomic_fetch_add(&member->bell, 1);

@@ -5,6 +5,9 @@
  * A member that is polling needs none, and says so with a patience above zero. One that listens
  * sets its patience to zero and then looks for work once more; a sender publishes its work and then
  * reads the patience. Both steps are sequentially consistent, so one of them sees the other.
+ *
+ * A sender that finds the member polling skips the fence, which would make it wait for the other
+ * processor. So a member that stops polling first lets such senders' stores arrive.
  */
 #ifndef SOFTHCA_FABRIC_BELL_H
 #define SOFTHCA_FABRIC_BELL_H
@@ -14,7 +17,7 @@
 
 #define BELL_MIN_PATIENCE_US 8
 #define BELL_MAX_PATIENCE_US 1024
-#define BELL_WAKING_PATIENCE_US 128 /* it has been rung: give it time to wake */
+#define BELL_WAKING_PATIENCE_US 127 /* it has been rung; unlike the others, this is odd */
 
 /* Who of a member's threads sleeps on its bell. */
 enum sleeper {
@@ -22,7 +25,9 @@ enum sleeper {
 	SLEEPER_CALLER = 2
 };
 
-void bell_wake(struct member *member, enum sleeper sleeper);
+/* Sets our own patience to zero. Look for work afterwards. */
+void bell_listen(struct member *self);
+NOINLINE void bell_wake(struct member *member, enum sleeper sleeper);
 /* Wakes the waiting application thread if there is one, which saves a second wake-up. */
 void bell_ring(struct member *member);
 /* Sleeps until a ring after @ticket, or a time of CLOCK_MONOTONIC. Can give -EINTR. */
@@ -40,6 +45,11 @@ static inline uint32_t bell_ticket(const struct member *member)
 static inline uint32_t bell_patience_us(const struct member *member)
 {
 	return atomic_load(&member->patience_us);
+}
+
+static inline bool bell_says_polling(uint32_t patience_us)
+{
+	return patience_us && patience_us != BELL_WAKING_PATIENCE_US;
 }
 
 static inline void bell_set_patience(struct member *member, uint32_t patience_us)

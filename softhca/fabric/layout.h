@@ -162,11 +162,13 @@ struct fabric_shared {
 #define CELL_HEADER_SIZE 40
 #define CELL_INLINE_SIZE 80
 
+#define CELL_LENGTH_BITS 18
+
 /* One request, answered in place. Up to 16 bytes of payload share the header's cache line. */
 struct cell {
-	alignas(FABRIC_APART) _Atomic uint32_t sequence; /* its number plus one, written last */
-	uint16_t bulk_line; /* where a payload starts that does not fit here */
-	uint16_t length;
+	alignas(FABRIC_APART) _Atomic uint16_t sequence; /* its number plus one, written last */
+	uint16_t answered; /* as in the opposite channel, which then need not be read */
+	uint32_t extent; /* the payload's length; above it, its bulk line if it does not fit here */
 	alignas(8) unsigned char header[CELL_HEADER_SIZE];
 	unsigned char payload[CELL_INLINE_SIZE];
 };

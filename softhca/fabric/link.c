@@ -84,7 +84,7 @@ void link_let_go(struct fabric *fabric, unsigned int slot)
 }
 
 /* On a full file system the link goes on with what it has. */
-static bool grow_bulk(struct link *link)
+static COLD bool grow_bulk(struct link *link)
 {
 	if (link->bulk_size == LINK_BULK_SIZE ||
 	    storage_reserve(link->fabric->fd, link_offset_of(link, link->out->bulk),
@@ -94,7 +94,7 @@ static bool grow_bulk(struct link *link)
 	return true;
 }
 
-bool link_find_bulk(struct link *link, uint32_t length, uint16_t *bulk_line)
+int link_find_bulk(struct link *link, uint32_t length)
 {
 	uint32_t start;
 
@@ -105,15 +105,14 @@ bool link_find_bulk(struct link *link, uint32_t length, uint16_t *bulk_line)
 	length = align_up(length, CACHE_LINE);
 	if (link->bulk_users && start <= link->bulk_tail) {
 		if (start + length > link->bulk_tail)
-			return false;
+			return -1;
 	} else if (start + length > link->bulk_size) {
 		if (length <= link->bulk_tail)
 			start = 0;
 		else if (!grow_bulk(link))
-			return false;
+			return -1;
 	}
-	*bulk_line = start / CACHE_LINE;
-	return true;
+	return (int)(start / CACHE_LINE);
 }
 
 /* Raw system calls, since preadv() and pwritev() are cancellation points. */

@@ -11,10 +11,17 @@
 #include "softhca/fabric/bell.h"
 #include "softhca/fabric/fabric.h"
 
+#define CELLS_AHEAD 3
+
 /* A cell and its payload, with the length checked and no longer in another process's hands. */
 struct parcel {
 	void *header;
 	unsigned char *payload;
+	uint32_t length;
+};
+
+struct link_extent {
+	uint32_t bulk_line;
 	uint32_t length;
 };
 
@@ -24,6 +31,7 @@ struct link {
 	struct member *peer;
 	uint32_t received;
 	uint32_t sent;
+	uint32_t answered; /* as far as we have seen */
 	uint32_t settled;
 
 	/* Payloads take the bulk area first in, first out. */
@@ -38,10 +46,7 @@ struct link {
 	unsigned int slot;
 	uint32_t incarnation;
 
-	struct link_extent {
-		uint16_t bulk_line;
-		uint16_t length;
-	} extents[LINK_CELLS];
+	struct link_extent extents[LINK_CELLS];
 };
 
 int link_open(struct link *link, struct fabric *fabric, unsigned int slot);
@@ -51,7 +56,8 @@ bool link_peer_gone(const struct link *link);
 /* Frees the link to a member that is gone, whether or not it is open, and lets its slot go. */
 void link_let_go(struct fabric *fabric, unsigned int slot);
 void link_erase(struct fabric *fabric, unsigned int slot, unsigned int other_slot);
-bool link_find_bulk(struct link *link, uint32_t length, uint16_t *bulk_line);
+/* Gives the line where @length bytes can start, or -1. */
+int link_find_bulk(struct link *link, uint32_t length);
 
 /*
  * Copies between a payload and this process's memory through the kernel, so that a page that is
@@ -95,12 +101,15 @@ static inline uint32_t link_extent_end(struct link_extent extent)
 /* Finds room for up to LINK_MAX_PAYLOAD bytes. Nothing is taken until link_send(). */
 static inline bool link_prepare(struct link *link, uint32_t length, struct parcel *parcel)
 {
-	struct link_extent extent = { .length = length };
+	struct link_extent extent;
+	int line;
 
 	if (unlikely(link_unsettled(link) == LINK_CELLS))
 		return false;
-	if (length > CELL_INLINE_SIZE && !link_find_bulk(link, length, &extent.bulk_line))
+	line = length > CELL_INLINE_SIZE ? link_find_bulk(link, length) : 0;
+	if (unlikely(line < 0))
 		return false;
+	extent = (struct link_extent){ line, length };
 	link->extents[link->sent % LINK_CELLS] = extent;
 	*parcel = link_parcel(link->out, link->sent, extent);
 	return true;
@@ -115,23 +124,29 @@ static inline void link_send(struct link *link)
 		link->bulk_head = link_extent_end(extent);
 		link->bulk_users++;
 	}
-	cell->bulk_line = extent.bulk_line;
-	cell->length = extent.length;
+	cell->answered = link->received;
+	cell->extent = extent.bulk_line << CELL_LENGTH_BITS | extent.length;
 	/* Pairs with link_has_arrival(). */
 	atomic_store_explicit(&cell->sequence, ++link->sent, memory_order_release);
+	/* Takes a line back from the receiver before it is needed, and before it looks there. */
+	if (link_unsettled(link) < LINK_CELLS - CELLS_AHEAD)
+		prefetch_to_write(&link->out->cells[(link->sent + CELLS_AHEAD) % LINK_CELLS]);
 }
 
 /* Makes sure that the peer will see what has been sent or answered. */
 static inline void link_announce(struct link *link)
 {
-	/* Pairs with link_set_watched() and bell_set_patience(). */
+	if (likely(bell_says_polling(bell_patience_us(link->peer)) &&
+		   atomic_load(&link->out->watched)))
+		return;
+	/* Pairs with link_set_watched() and bell_listen(). */
 	atomic_thread_fence(memory_order_seq_cst);
 	if (unlikely(!atomic_load(&link->out->watched)))
 		bell_post_news(link->peer, link->fabric->slot);
 	bell_ring_if_listening(link->peer);
 }
 
-/* After turning this off, look for an arrival once more. */
+/* After turning this off, go on looking for a while: a sender may not have seen that yet. */
 static inline void link_set_watched(struct link *link, bool watched)
 {
 	atomic_store(&link->in->watched, watched);
@@ -140,16 +155,27 @@ static inline void link_set_watched(struct link *link, bool watched)
 static inline bool link_has_arrival(const struct link *link)
 {
 	return atomic_load(&link->in->cells[link->received % LINK_CELLS].sequence) ==
-	       link->received + 1;
+	       (uint16_t)(link->received + 1);
+}
+
+/* Takes a count that the peer has written, unless it is old or impossible. */
+static inline void link_hear_answers(struct link *link, uint16_t answered)
+{
+	uint16_t more = answered - link->answered;
+
+	if (more <= link->sent - link->answered)
+		link->answered += more;
 }
 
 /* The next arrival. False if its payload lies outside the channel; it still needs an answer. */
-static inline bool link_arrival(const struct link *link, struct parcel *parcel)
+static inline bool link_arrival(struct link *link, struct parcel *parcel)
 {
 	const volatile struct cell *cell = &link->in->cells[link->received % LINK_CELLS];
-	struct link_extent extent = { cell->bulk_line, cell->length };
+	uint32_t word = cell->extent;
+	struct link_extent extent = { word >> CELL_LENGTH_BITS, word % (1U << CELL_LENGTH_BITS) };
 	bool valid = extent.length <= LINK_MAX_PAYLOAD && link_extent_end(extent) <= LINK_BULK_SIZE;
 
+	link_hear_answers(link, cell->answered);
 	*parcel = link_parcel(link->in, link->received, valid ? extent : (struct link_extent){ 0 });
 	return valid;
 }
@@ -157,16 +183,21 @@ static inline bool link_arrival(const struct link *link, struct parcel *parcel)
 /* Hands the arrival back, with whatever was written into it. */
 static inline void link_answer(struct link *link)
 {
-	/* Pairs with link_answers(). */
+	/* Pairs with link_look_for_answers(). */
 	atomic_store_explicit(&link->in->answered, ++link->received, memory_order_release);
 }
 
-/* How many cells are answered and not settled. */
+/* How many cells are known to be answered, and are not settled. */
 static inline uint32_t link_answers(const struct link *link)
 {
-	uint32_t count = atomic_load(&link->out->answered) - link->settled;
+	return link->answered - link->settled;
+}
 
-	return count <= link_unsettled(link) ? count : 0;
+/* Reading the count takes its line from the peer, whose next answer then has to wait for it. */
+static inline uint32_t link_look_for_answers(struct link *link)
+{
+	link_hear_answers(link, atomic_load(&link->out->answered));
+	return link_answers(link);
 }
 
 static inline struct parcel link_oldest(const struct link *link)
