@@ -220,7 +220,7 @@ static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 	err = context->layer.below.req_notify_cq(cq, solicited_only);
 	if (!err) {
 		cq_arm(&cq_of(context, cq->handle)->cq);
-		engine_listen(engine);
+		engine_armed(engine);
 	}
 	engine_leave(engine);
 	return err;

@@ -91,6 +91,14 @@ bool engine_listen(struct engine *engine)
 	return engine_progress(engine);
 }
 
+void engine_armed(struct engine *engine)
+{
+	if (engine->trusted_arms)
+		engine->trusted_arms--;
+	else
+		engine_listen(engine);
+}
+
 FLATTEN void engine_posted_sends(struct engine *engine, uint32_t qpn)
 {
 	struct qp *qp;
@@ -122,15 +130,22 @@ void engine_posted_receives(struct engine *engine, uint32_t qpn)
 	engine_leave(engine);
 }
 
-/* Spinning gains nothing if what we wait for needs this very processor. */
-static NOINLINE bool should_yield(struct engine *engine, uint64_t now)
+int engine_note_cpu(struct engine *engine)
 {
 	struct member *self = engine->fabric->self;
 	int cpu = sched_getcpu();
-	bool idle = !engine->progressed;
 
 	if (atomic_load_explicit(&self->cpu, memory_order_relaxed) != cpu)
 		atomic_store_explicit(&self->cpu, cpu, memory_order_relaxed);
+	return cpu;
+}
+
+/* Spinning gains nothing if what we wait for needs this very processor. */
+static NOINLINE bool should_yield(struct engine *engine, uint64_t now)
+{
+	int cpu = engine_note_cpu(engine);
+	bool idle = !engine->progressed;
+
 	engine->progressed = false;
 	if (idle && now - engine->busy_at < IDLE_BEFORE_YIELD)
 		return peers_share_cpu(engine, cpu);

@@ -11,6 +11,7 @@
 #include <pthread.h>
 #include <semaphore.h>
 
+#include "softhca/engine/hunch.h"
 #include "softhca/engine/lock.h"
 #include "softhca/fabric/clock.h"
 #include "softhca/fabric/counters.h"
@@ -59,6 +60,8 @@ struct engine {
 	uint64_t thread_deadline;
 	struct waitpoint *served_waitpoint; /* of the caller that sleeps on the bell */
 	bool caller_asleep;
+	struct hunch quick_events; /* one will come sooner than a sleep would end */
+	unsigned int trusted_arms; /* a wait that listens for itself is expected after these */
 
 	struct mailbox *mailbox; /* may be NULL */
 	struct list_node all_qps;
@@ -113,6 +116,11 @@ void engine_catch_up(struct engine *engine);
 bool engine_watch(struct engine *engine, uint64_t now, unsigned int qps);
 /* The application is going to sleep until an event: have peers ring, and catch up. */
 bool engine_listen(struct engine *engine);
+/* It has armed a CQ, and may be going to sleep where we cannot see it. */
+void engine_armed(struct engine *engine);
+
+/* Tells peers which processor the caller is on, and returns it. */
+int engine_note_cpu(struct engine *engine);
 
 /* The data path's entries, called without the lock. */
 void engine_posted_sends(struct engine *engine, uint32_t qpn);

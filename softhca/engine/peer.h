@@ -4,7 +4,6 @@
 #define SOFTHCA_ENGINE_PEER_H
 
 #include "softhca/engine/engine.h"
-#include "softhca/engine/hunch.h"
 #include "softhca/fabric/link.h"
 
 /*

@@ -185,7 +185,7 @@ static enum requester_state move_piece(struct run *run, struct request *request,
 			return finish_piece(qp, request, length);
 		}
 	}
-	length = piece_length(qp, request, LINK_MAX_PAYLOAD);
+	length = piece_length(qp, request, link_piece_size(&qp->sq.peer->link, request->length));
 	emission = send_cell(run, request, to, length);
 	if (unlikely(emission))
 		return fail_to_emit(qp, request, emission);

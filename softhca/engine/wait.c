@@ -5,7 +5,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "softhca/fabric/bell.h"
+#include "softhca/engine/peer.h"
+
+/* Long enough for a peer to wake and reply, so that two which both sleep can both stop. */
+#define SPIN_TIME (50 * MICROSECOND)
+#define TRUSTED_ARMS 4
 
 struct waiter {
 	struct engine *engine;
@@ -88,11 +92,38 @@ static int block_cancellably(const struct waiter *waiter)
 	return err;
 }
 
+/* Polls for a moment, as long as that has been paying. True if a signal came. */
+static bool spin(struct engine *engine, const struct waitpoint *point)
+{
+	uint32_t signals = atomic_load(&point->signals);
+	uint64_t start = clock_now();
+
+	if (list_empty(&engine->active_peers) || peers_share_cpu(engine, engine_note_cpu(engine)) ||
+	    !hunch_try(&engine->quick_events))
+		return false;
+	engine->busy_at = start;
+	engine_leave(engine);
+	do
+		engine_poll(engine);
+	while (atomic_load(&point->signals) == signals && clock_now() - start < SPIN_TIME);
+	engine_enter(engine);
+	if (atomic_load(&point->signals) == signals) {
+		hunch_was_wrong(&engine->quick_events);
+		return false;
+	}
+	hunch_was_right(&engine->quick_events);
+	engine->trusted_arms = TRUSTED_ARMS;
+	return true;
+}
+
 int waitpoint_wait(struct engine *engine, struct waitpoint *point, bool serve)
 {
-	struct waiter waiter = { engine, point, .serves = serve && !engine->served_waitpoint };
+	struct waiter waiter = { engine, point, .serves = false };
 	int err = 0;
 
+	if (serve && !engine->served_waitpoint && spin(engine, point))
+		return 0;
+	waiter.serves = serve && !engine->served_waitpoint;
 	if (begin(&waiter)) {
 		pthread_cleanup_push(end_cancelled, &waiter);
 		engine_leave(engine);

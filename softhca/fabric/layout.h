@@ -157,8 +157,9 @@ struct fabric_shared {
 };
 
 #define LINK_CELLS 256
-#define LINK_BULK_SIZE (256 * 1024)
-#define LINK_MAX_PAYLOAD (32 * 1024)
+#define LINK_FIRST_BULK_SIZE (32 * 1024) /* pairs with only small messages never get more */
+#define LINK_BULK_SIZE (512 * 1024)
+#define LINK_MAX_PAYLOAD (128 * 1024)
 #define CELL_HEADER_SIZE 40
 #define CELL_INLINE_SIZE 80
 

@@ -3,14 +3,15 @@
 #include "softhca/fabric/link.h"
 
 #include <sys/mman.h>
+#include <sys/statfs.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
 #include "softhca/fabric/storage.h"
 
 #define LINK_SPAN align_up(sizeof(struct link_shared), FABRIC_ALIGN)
-/* Pairs that exchange only small messages never get more. */
-#define FIRST_BULK_SIZE LINK_MAX_PAYLOAD
+#define AMPLE_SPACE (256UL << 20)
+#define GROWTH_RETRY 1024
 
 /* A triangle, so that a few members need only a short file. */
 static off_t offset_of_pair(unsigned int slot, unsigned int other_slot)
@@ -24,7 +25,7 @@ static int reserve_channels(struct fabric *fabric, off_t offset, int count)
 {
 	for (int i = 0; i < count; i++) {
 		int err = storage_reserve(fabric->fd, offset + i * (off_t)sizeof(struct channel),
-					  offsetof(struct channel, bulk) + FIRST_BULK_SIZE);
+					  offsetof(struct channel, bulk) + LINK_FIRST_BULK_SIZE);
 
 		if (err)
 			return err;
@@ -39,7 +40,7 @@ int link_open(struct link *link, struct fabric *fabric, unsigned int slot)
 
 	*link = (struct link){
 		.peer = fabric_member(fabric, slot),
-		.bulk_size = FIRST_BULK_SIZE,
+		.bulk_size = LINK_FIRST_BULK_SIZE,
 		.fabric = fabric,
 		.offset = offset_of_pair(fabric->slot, slot),
 		.slot = slot,
@@ -83,11 +84,18 @@ void link_let_go(struct fabric *fabric, unsigned int slot)
 	member_set_remove(&fabric->self->holds, slot);
 }
 
-/* On a full file system the link goes on with what it has. */
+/* Only a matter of speed, so it leaves half of the file system to the links that are yet to come.
+ */
 static COLD bool grow_bulk(struct link *link)
 {
-	if (link->bulk_size == LINK_BULK_SIZE ||
-	    storage_reserve(link->fabric->fd, link_offset_of(link, link->out->bulk),
+	struct statfs space;
+
+	if (link->bulk_size == LINK_BULK_SIZE || link->growth_refusals++ % GROWTH_RETRY)
+		return false;
+	if (!fstatfs(link->fabric->fd, &space) && space.f_bavail < space.f_blocks / 2 &&
+	    space.f_bavail * space.f_bsize < AMPLE_SPACE)
+		return false;
+	if (storage_reserve(link->fabric->fd, link_offset_of(link, link->out->bulk),
 			    LINK_BULK_SIZE))
 		return false;
 	link->bulk_size = LINK_BULK_SIZE;

@@ -39,6 +39,7 @@ struct link {
 	uint32_t bulk_head;
 	uint32_t bulk_tail;
 	uint32_t bulk_users;
+	uint32_t growth_refusals;
 
 	struct fabric *fabric;
 	struct link_shared *shared;
@@ -98,7 +99,15 @@ static inline uint32_t link_extent_end(struct link_extent extent)
 	return extent.bulk_line * CACHE_LINE + align_up(extent.length, CACHE_LINE);
 }
 
-/* Finds room for up to LINK_MAX_PAYLOAD bytes. Nothing is taken until link_send(). */
+/* Small pieces let both ends copy at once, and large ones save system calls. */
+static inline uint32_t link_piece_size(const struct link *link, uint32_t message_length)
+{
+	if (link->bulk_size < LINK_BULK_SIZE || message_length <= 8 * LINK_FIRST_BULK_SIZE)
+		return LINK_FIRST_BULK_SIZE;
+	return min(pow2_up(message_length / 8), LINK_MAX_PAYLOAD);
+}
+
+/* Finds room for up to link_piece_size() bytes. Nothing is taken until link_send(). */
 static inline bool link_prepare(struct link *link, uint32_t length, struct parcel *parcel)
 {
 	struct link_extent extent;
