@@ -1,6 +1,8 @@
 softhca_softhca_la_SOURCES += \
 	softhca/engine/admit.c \
 	softhca/engine/arrival.h \
+	softhca/engine/assist.c \
+	softhca/engine/assist.h \
 	softhca/engine/bind.c \
 	softhca/engine/bind.h \
 	softhca/engine/completer.c \

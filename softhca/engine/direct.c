@@ -2,9 +2,11 @@
 /* Direct copies: the responder's checks, made on the records that it publishes. */
 #include "softhca/engine/direct.h"
 
+#include "softhca/engine/assist.h"
 #include "softhca/fabric/table.h"
 #include "softhca/fabric/update.h"
 #include "softhca/fabric/window.h"
+#include "util/memcheck.h"
 
 /* What was seen of the other side, before the window opened. */
 struct permit {
@@ -65,13 +67,13 @@ static bool still_holds(const struct link *link, const struct permit *permit)
 	       atomic_load(&link->peer->incarnation) == link->incarnation;
 }
 
-static bool copy(struct peer *peer, const struct permit *permit, const struct iovec *local,
-		 int count, uint32_t length)
+static bool copy(struct peer *peer, const struct permit *permit, uint32_t offset,
+		 const struct iovec *local, int count, uint32_t length)
 {
 	const struct link *link = &peer->link;
 	ssize_t moved = 0;
 
-	window_open(link->fabric, permit->address, length, permit->use.key,
+	window_open(link->fabric, permit->address + offset, length, permit->use.key,
 		    permit->qp ? permit->use.qpn : WINDOW_NONE);
 	if (still_holds(link, permit))
 		moved = permit->writes ? window_write(link, local, count) :
@@ -82,7 +84,44 @@ static bool copy(struct peer *peer, const struct permit *permit, const struct io
 	return moved == length;
 }
 
-static bool is_allowed(struct peer *peer)
+static bool copy_part(struct peer *peer, const struct permit *permit, char *local, uint32_t from,
+		      uint32_t to)
+{
+	return from == to ||
+	       copy(peer, permit, from, &(struct iovec){ local + from, to - from }, 1, to - from);
+}
+
+/* The target does the first @helped bytes. A write's last word waits for both parts. */
+static bool copy_together(struct peer *peer, const struct permit *permit, char *local,
+			  uint32_t helped, uint32_t length)
+{
+	uint32_t body = length - (permit->writes ? last_word_size(permit->address + length) : 0);
+	bool copied = copy_part(peer, permit, local, helped, body);
+
+	if (!assist_await(peer))
+		copied = copied && copy_part(peer, permit, local, 0, helped);
+	else if (!permit->writes)
+		memcheck_defined(local, helped);
+	return copied && copy_part(peer, permit, local, body, length);
+}
+
+static bool copy_spans(struct peer *peer, const struct permit *permit, struct spans *local,
+		       uint32_t length)
+{
+	struct key_use use = permit->use;
+	uint32_t helped = 0;
+
+	use.length = length;
+	if (local->count == 1)
+		helped = assist_ask(peer, &use, permit->gate, local->span[0].iov_base);
+	if (helped)
+		return copy_together(peer, permit, local->span[0].iov_base, helped, length);
+	if (permit->writes)
+		spans_split_last_word(local, permit->address + length);
+	return copy(peer, permit, 0, local->span, local->count, length);
+}
+
+bool direct_is_allowed(struct peer *peer)
 {
 	if (unlikely(peer->direct == DIRECT_UNTRIED))
 		peer->direct = window_probe(&peer->link) ? DIRECT_ALLOWED : DIRECT_REFUSED;
@@ -105,16 +144,14 @@ NOINLINE bool direct_copy(struct qp *qp, const struct request *request, uint32_t
 	};
 	struct spans local;
 
-	if (!is_allowed(peer) || !check_qp(qp, &permit) || !check_key(&peer->link, &permit))
+	if (!direct_is_allowed(peer) || !check_qp(qp, &permit) || !check_key(&peer->link, &permit))
 		return false;
 	/* A copy, since the request may yet have to go in a cell. */
 	spans_clear(&local);
 	local.count = request->data.count;
 	memcpy(local.span, request->data.span, local.count * sizeof(local.span[0]));
 	spans_cut(&local, next->offset, length);
-	if (permit.writes)
-		spans_split_last_word(&local, permit.address + length);
-	if (!copy(peer, &permit, local.span, local.count, length))
+	if (!copy_spans(peer, &permit, &local, length))
 		return false;
 	gate_advance(permit.qp, permit.gate, psn_after(next->psn, length, qp->mtu));
 	return true;
@@ -124,6 +161,6 @@ bool direct_use_key(struct peer *owner, const struct key_use *use, void *bytes, 
 {
 	struct permit permit = { .use = *use, .writes = writes };
 
-	return is_allowed(owner) && check_key(&owner->link, &permit) &&
-	       copy(owner, &permit, &(struct iovec){ bytes, use->length }, 1, use->length);
+	return direct_is_allowed(owner) && check_key(&owner->link, &permit) &&
+	       copy(owner, &permit, 0, &(struct iovec){ bytes, use->length }, 1, use->length);
 }

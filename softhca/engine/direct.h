@@ -10,6 +10,8 @@
 /* Bounds the time for which the lock is held, and for which a deregistration has to wait. */
 #define DIRECT_MAX_COPY (1024 * 1024)
 
+bool direct_is_allowed(struct peer *peer);
+
 /*
  * Moves the next @length bytes of @request. False if anything at all stands in the way; the piece
  * then goes to the responder, which alone gives errors.

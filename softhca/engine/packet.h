@@ -21,6 +21,7 @@ enum operation {
 	/* Never in a packet. */
 	OP_BIND,
 	OP_INVALIDATE,
+	OP_ASSIST,
 };
 
 enum packet_flag {

@@ -58,6 +58,8 @@ struct peer {
 	uint64_t silence;
 	uint64_t next_probe; /* the silence at which to see whether it is alive */
 
+	struct hunch assists;
+	uint8_t handicap;
 	bool has_errand; /* of ours */
 	uint32_t errand_length;
 	struct detour *errand_for; /* NULL if nobody waits for it any more */

@@ -37,6 +37,7 @@ struct send_queue {
 	bool draining;		  /* in SQD, up to drain_end */
 	uint32_t drain_end;
 	uint32_t group_entry; /* how far the multicast at next has come */
+	struct hunch goes_direct;
 	enum qp_wait wait;
 	uint8_t retries;
 	uint8_t rnr_retries;

@@ -22,6 +22,8 @@
 /* From this size on, waking the peer early is worth more than doing so once. */
 #define PIPELINE_SIZE 8192
 
+#define WORTH_DRAINING (64 * 1024)
+
 #define SHORTAGE_PAUSE (100 * MILLISECOND)
 
 #ifdef __x86_64__
@@ -163,12 +165,12 @@ static uint32_t piece_length(const struct qp *qp, const struct request *request,
 	return min(remaining, most);
 }
 
-/* A direct copy must not overtake a cell, and cannot take a receive or an atomic's turn. */
+/* A direct copy cannot take a receive or an atomic's turn. */
 static bool may_copy_directly(const struct qp *qp, const struct request *request)
 {
 	return request->remote && !request->atomic && !(request->packet_flags & PACKET_IMMEDIATE) &&
-	       request->length && !qp->sq.in_flight && qp->sq.peer->direct != DIRECT_REFUSED &&
-	       !request->data.foreign && qp->type != IBV_QPT_XRC_SEND;
+	       request->length && qp->sq.peer->direct != DIRECT_REFUSED && !request->data.foreign &&
+	       qp->type != IBV_QPT_XRC_SEND;
 }
 
 static enum requester_state move_piece(struct run *run, struct request *request,
@@ -180,9 +182,16 @@ static enum requester_state move_piece(struct run *run, struct request *request,
 
 	if (may_copy_directly(qp, request)) {
 		length = piece_length(qp, request, DIRECT_MAX_COPY);
-		if (direct_copy(qp, request, length)) {
+		/* It must not overtake a cell, but a large one is worth waiting for them. */
+		if (qp->sq.in_flight) {
+			if (length >= WORTH_DRAINING && hunch_try(&qp->sq.goes_direct))
+				return hold(qp);
+		} else if (direct_copy(qp, request, length)) {
+			hunch_was_right(&qp->sq.goes_direct);
 			count_piece(run, request, to, length);
 			return finish_piece(qp, request, length);
+		} else {
+			hunch_was_wrong(&qp->sq.goes_direct);
 		}
 	}
 	length = piece_length(qp, request, link_piece_size(&qp->sq.peer->link, request->length));

@@ -52,7 +52,7 @@ void spans_cut(struct spans *spans, size_t offset, size_t length)
 void spans_split_last_word(struct spans *spans, uint64_t end)
 {
 	struct iovec *last = &spans->span[spans->count - 1];
-	size_t tail = (end - 1) % sizeof(uint64_t) + 1;
+	size_t tail = last_word_size(end);
 
 	if (last->iov_len <= tail)
 		return;

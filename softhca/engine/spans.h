@@ -47,6 +47,11 @@ size_t spans_length(const struct spans *spans);
 /* Keeps @length bytes from @offset on. */
 NOINLINE void spans_cut(struct spans *spans, size_t offset, size_t length);
 
+static inline size_t last_word_size(uint64_t end)
+{
+	return (end - 1) % sizeof(uint64_t) + 1;
+}
+
 /*
  * Programs watch the end of a buffer to see a write arrive, but one string copy stores in any
  * order. This makes the last word, as aligned at @end, a copy of its own.

@@ -185,6 +185,9 @@ struct errand {
 	uint32_t qpn;
 	uint64_t iova;
 	uint32_t length;
+	/* For help with a direct copy. */
+	uint64_t gate;
+	uint64_t address;
 };
 
 /* One direction of a link. The receiver writes the two words. */
