@@ -7,4 +7,5 @@ noinst_HEADERS += \
 	util/memcheck.h \
 	util/number.h \
 	util/reason.h \
-	util/sparse.h
+	util/sparse.h \
+	util/tuning.h

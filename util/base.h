@@ -10,9 +10,6 @@
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define ALWAYS_INLINE inline __attribute__((always_inline))
-#define NOINLINE __attribute__((noinline))
-/* Inlines everything that it calls, other than what is COLD or NOINLINE. */
-#define FLATTEN __attribute__((flatten))
 #define COLD __attribute__((cold, noinline))
 #define PRINTF_LIKE(format_at, args_at) __attribute__((format(printf, format_at, args_at)))
 
@@ -57,16 +54,6 @@ static inline void *u64_to_ptr(uint64_t address)
 static inline uint64_t ptr_to_u64(const void *pointer)
 {
 	return (uintptr_t)pointer;
-}
-
-static inline void prefetch_to_write(const void *line)
-{
-#if defined(__x86_64__)
-	/* Without a flag the compiler would fetch it to read. Older processors ignore this. */
-	__asm__("prefetchw %0" : : "m"(*(const char *)line));
-#else
-	__builtin_prefetch(line, 1);
-#endif
 }
 
 static inline void cpu_relax(void)

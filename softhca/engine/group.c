@@ -30,66 +30,66 @@ uint32_t group_next_member(const struct qp *from, const void *gid, uint16_t lid,
 	return 0;
 }
 
-/* Any of the QP's groups if @gid is NULL. */
-static bool find_own(const struct qp *qp, const union ibv_gid *gid, uint16_t lid, uint32_t *entry)
+static struct group_record *record_of(const struct qp *qp, uint32_t index)
 {
-	const struct fabric *fabric = qp->engine->fabric;
+	return table_record(qp->engine->fabric, TABLE_GROUP, qp->group_entries[index]);
+}
 
-	for (*entry = 0; qp->groups && *entry < table_ready(fabric, TABLE_GROUP); ++*entry) {
-		const struct group_record *record = table_record(fabric, TABLE_GROUP, *entry);
+/* Gives qp->groups if it is not attached. */
+static uint32_t find_own(const struct qp *qp, const union ibv_gid *gid, uint16_t lid)
+{
+	uint32_t index = 0;
 
-		if (table_owner(fabric, TABLE_GROUP, *entry) == (int)fabric->slot &&
-		    atomic_load(&record->qpn) == qp->number && (!gid || is_group(record, gid, lid)))
-			return true;
-	}
-	return false;
+	while (index < qp->groups && !is_group(record_of(qp, index), gid, lid))
+		index++;
+	return index;
 }
 
 int group_attach(struct qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
 	struct group_record *record;
-	uint32_t entry;
+	uint32_t *entries;
 	int err;
 
-	if (find_own(qp, gid, lid, &entry))
+	if (find_own(qp, gid, lid) < qp->groups)
 		return 0;
-	err = table_claim(qp->engine->fabric, TABLE_GROUP, &entry);
+	entries = reallocarray(qp->group_entries, qp->groups + 1, sizeof(*entries));
+	if (!entries)
+		return refuse(ENOMEM, "no memory for another multicast attachment");
+	qp->group_entries = entries;
+	err = table_claim(qp->engine->fabric, TABLE_GROUP, &entries[qp->groups]);
 	if (err)
 		return err;
-	record = table_record(qp->engine->fabric, TABLE_GROUP, entry);
+	record = record_of(qp, qp->groups++);
 	record->lid = lid;
 	record->port = qp->port;
 	record->gid = *gid;
 	/* Pairs with group_next_member(). */
 	atomic_store(&record->qpn, qp->number);
-	qp->groups++;
 	return 0;
 }
 
-static void remove_entry(struct qp *qp, uint32_t entry)
+static void remove_own(struct qp *qp, uint32_t index)
 {
-	struct group_record *record = table_record(qp->engine->fabric, TABLE_GROUP, entry);
-
-	atomic_store(&record->qpn, 0);
-	table_free(qp->engine->fabric, TABLE_GROUP, entry);
-	qp->groups--;
+	atomic_store(&record_of(qp, index)->qpn, 0);
+	table_free(qp->engine->fabric, TABLE_GROUP, qp->group_entries[index]);
+	qp->group_entries[index] = qp->group_entries[--qp->groups];
 }
 
 int group_detach(struct qp *qp, const union ibv_gid *gid, uint16_t lid)
 {
-	uint32_t entry;
+	uint32_t index = find_own(qp, gid, lid);
 
-	if (!find_own(qp, gid, lid, &entry))
+	if (index == qp->groups)
 		return refuse(EINVAL, "QP %#x is not attached to that GID with LID %#x", qp->number,
 			      lid);
-	remove_entry(qp, entry);
+	remove_own(qp, index);
 	return 0;
 }
 
 void group_detach_all(struct qp *qp)
 {
-	uint32_t entry;
-
-	while (find_own(qp, NULL, 0, &entry))
-		remove_entry(qp, entry);
+	while (qp->groups)
+		remove_own(qp, 0);
+	free(qp->group_entries);
 }

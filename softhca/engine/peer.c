@@ -292,12 +292,12 @@ static void rest_if_idle(struct peer *peer)
 	}
 }
 
-void peers_keep_house(struct engine *engine)
+void peers_keep_house(struct engine *engine, uint64_t now)
 {
 	member_set_for_each(slot, &engine->fabric->self->holds) look_at(engine, slot);
 	list_for_each_safe(struct peer, peer, &engine->active_peers, active)
 		rest_if_idle(peer);
-	fabric_reap(engine->fabric);
+	fabric_reap_in_turn(engine->fabric, now);
 	stand_ins_keep_house(engine);
 }
 

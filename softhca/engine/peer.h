@@ -81,7 +81,7 @@ void peer_watch(struct peer *peer, uint64_t now);
 
 COLD bool peers_read_news(struct engine *engine);
 bool peers_share_cpu(const struct engine *engine, int cpu);
-void peers_keep_house(struct engine *engine);
+void peers_keep_house(struct engine *engine, uint64_t now);
 void peers_free(struct engine *engine);
 
 static inline void peer_activate(struct peer *peer)

@@ -71,6 +71,7 @@ struct qp {
 	struct receive_queue own_rq;
 	uint32_t srq_number; /* for a stand-in's completions */
 	uint32_t groups;     /* that it is attached to */
+	uint32_t *group_entries;
 
 	struct ibv_qp_attr attr;
 	void (*raise)(struct qp *qp, enum ibv_event_type event);

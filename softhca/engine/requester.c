@@ -217,10 +217,9 @@ static NOINLINE enum requester_state multicast(struct run *run, struct request *
 	     (to->qpn = group_next_member(qp, datagram->dgid, be16toh(datagram->dlid), entry,
 					  &to->port));
 	     ++*entry) {
-		if (to->qpn == qp->number && qp->blocks_own_multicast)
-			continue;
-
-		int err = peer_of_qp(qp->engine, to->qpn, &qp->sq.peer);
+		int err = to->qpn == qp->number && qp->blocks_own_multicast ?
+				  -ENOENT :
+				  peer_of_qp(qp->engine, to->qpn, &qp->sq.peer);
 		enum emission emission =
 			err ? EMITTED : send_cell(run, request, to, request->length);
 

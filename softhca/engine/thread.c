@@ -134,7 +134,7 @@ static uint64_t make_pass(struct thread *thread, uint64_t now)
 		thread->tick = UNANNOUNCED_TICK;
 	if (now >= thread->housekeeping_at) {
 		thread->housekeeping_at = now + HOUSEKEEPING_INTERVAL;
-		peers_keep_house(engine);
+		peers_keep_house(engine, now);
 		if (engine->mailbox)
 			engine->mailbox->tick(engine->mailbox, now);
 	}

@@ -19,7 +19,8 @@ struct fabric {
 	int fd;
 	char path[PATH_MAX];
 	struct ports ports;
-	/* Optional. Brings the counters' files up to date; unless @at_once, at a rate of its own. */
+	/* Optional. Brings the counters' files up to date; unless @at_once, at a rate of its own.
+	 */
 	void (*show_counters)(struct fabric *fabric, bool at_once);
 
 	/* Between fabric_join() and fabric_leave(). */
@@ -47,6 +48,8 @@ void fabric_hold_life(struct fabric *fabric);
 bool fabric_member_alive(const struct fabric *fabric, unsigned int slot);
 /* Frees what dead members have left. */
 void fabric_reap(struct fabric *fabric);
+/* Unless another member just has, since it looks at every slot. */
+void fabric_reap_in_turn(struct fabric *fabric, uint64_t now);
 
 static inline struct member *fabric_member(const struct fabric *fabric, unsigned int slot)
 {

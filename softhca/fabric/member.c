@@ -21,6 +21,8 @@
 #include "softhca/fabric/table.h"
 #include "util/reason.h"
 
+#define REAP_INTERVAL (25 * MILLISECOND)
+
 static bool is_taken(const struct member *member)
 {
 	return atomic_load(&member->incarnation) & 1;
@@ -83,6 +85,17 @@ void fabric_reap(struct fabric *fabric)
 		clear_slot(fabric, slot);
 		storage_lock(fabric->fd, LOCK_BYTE_MEMBER(slot), F_UNLCK);
 	}
+}
+
+void fabric_reap_in_turn(struct fabric *fabric, uint64_t now)
+{
+	_Atomic uint64_t *reaped_at = &fabric->shared->header.reaped_at;
+
+	/* Unsigned, so a time from another time namespace is long ago. */
+	if (now - atomic_load_explicit(reaped_at, memory_order_relaxed) < REAP_INTERVAL)
+		return;
+	atomic_store_explicit(reaped_at, now, memory_order_relaxed);
+	fabric_reap(fabric);
 }
 
 static bool is_held(const struct fabric *fabric, unsigned int slot)
@@ -164,7 +177,10 @@ int fabric_join(struct fabric *fabric, bool allow_direct)
 	for (unsigned int slot = 0; slot < FABRIC_MEMBERS; slot++) {
 		int err;
 
-		if (!storage_lock(fabric->fd, LOCK_BYTE_MEMBER(slot), F_WRLCK))
+		/* The first test only saves a system call that walks every member's lock. */
+		if ((slot < fabric_member_slots(fabric) && is_taken(fabric_member(fabric, slot)) &&
+		     member_shows_life(fabric_member(fabric, slot))) ||
+		    !storage_lock(fabric->fd, LOCK_BYTE_MEMBER(slot), F_WRLCK))
 			continue;
 		err = take_slot(fabric, slot, allow_direct);
 		if (!err)

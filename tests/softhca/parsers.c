@@ -287,7 +287,7 @@ static struct packet random_packet(uint64_t *seed, const struct pair *p, uint32_
 		.operation = next_random(seed) % 7,
 		.flags = next_random(seed) % 2 ? PACKET_FIRST | PACKET_RESTART : next_random(seed),
 		.transport = p->type,
-		.mtu = p->a.attr.path_mtu,
+		.sl_mtu = p->a.attr.path_mtu,
 		.source_qpn = p->b.qpn,
 		.dest_qpn = p->a.qpn,
 		.psn = p->a.attr.rq_psn,
@@ -323,13 +323,16 @@ static void random_cells_are_answered_and_stay_within_their_keys(struct pair *p)
 		struct channel *channel = &link->channels[!own];
 		struct cell *cell = &channel->cells[number % LINK_CELLS];
 		struct packet packet;
+		uint32_t length;
 
 		bring_to(&p->a, IBV_QPS_RESET);
 		bring_to(&p->a, IBV_QPS_RTR);
 		post_receive(&p->a, 0, next_random(&seed) % KIB);
-		cell->length = next_random(&seed) % (number % 8 ? 200 : 65536);
-		cell->bulk_line = next_random(&seed) % (number % 16 ? 8 : 65536);
-		packet = random_packet(&seed, p, cell->length);
+		length = next_random(&seed) % (number % 8 ? 200 : 1U << CELL_LENGTH_BITS);
+		cell->extent =
+			next_random(&seed) % (number % 16 ? 8 : 65536) << CELL_LENGTH_BITS | length;
+		cell->answered = next_random(&seed);
+		packet = random_packet(&seed, p, length);
 		memcpy(cell->header, &packet, sizeof(packet));
 		cell->sequence = number + 1;
 		shared->members[own].news.word[0] = 1U << !own;

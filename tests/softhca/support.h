@@ -16,21 +16,6 @@
 #include "tests/programs/random.h"
 #include "tests/verbs/fixture/fixture.h"
 
-/* Returns when every thread of the child has stopped. */
-static inline void stop_host(const struct host *host)
-{
-	int status;
-
-	assert_return_code(kill(host->pid, SIGSTOP), errno);
-	assert_int_equal(waitpid(host->pid, &status, WUNTRACED), host->pid);
-	assert_true(WIFSTOPPED(status));
-}
-
-static inline void continue_host(const struct host *host)
-{
-	assert_return_code(kill(host->pid, SIGCONT), errno);
-}
-
 /* By the option, and by Yama and seccomp. */
 static inline bool direct_is_allowed(const struct end *target)
 {
