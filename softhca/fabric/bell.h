@@ -14,7 +14,6 @@
 
 #include "softhca/fabric/clock.h"
 #include "softhca/fabric/fabric.h"
-#include "util/tuning.h"
 
 #define BELL_MIN_PATIENCE_US 8
 #define BELL_MAX_PATIENCE_US 1024

@@ -13,6 +13,7 @@
 #include <sys/types.h>
 
 #include "softhca/fabric/layout.h"
+#include "util/tuning.h"
 
 struct fabric {
 	struct fabric_shared *shared;
