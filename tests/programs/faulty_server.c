@@ -19,7 +19,7 @@ static void spoil(const char *fault, struct ibv_sge *sge)
 		sge->length--;
 }
 
-static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **refused)
+static int faulty_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **refused)
 {
 	const char *fault = getenv("FAULT");
 
@@ -34,7 +34,7 @@ int main(int argc, char **argv)
 	parse_options(&pp.opt, COMMON_OPTIONS, argc, argv);
 	open_endpoint(&pp, IBV_QPT_RC);
 	real_post_send = pp.context->ops.post_send;
-	pp.context->ops.post_send = post_send;
+	pp.context->ops.post_send = faulty_send;
 	create_qps(&pp);
 	meet_peer(&pp, 1, connect_qp);
 	bounce(&pp);
