@@ -58,7 +58,7 @@ int object_find(struct context *context, const struct object_kind *kind, uint32_
 	if (!object)
 		return refuse(ENOENT, "this context has no %s with handle %u", kind->name, handle);
 	if (object->kind != kind)
-		return refuse(EINVAL, "handle %u is this context's %s, not a %s", handle,
+		return refuse(EINVAL, "handle %u is this context's %s, not its %s", handle,
 			      object->kind->name, kind->name);
 	memcpy(found, &object, sizeof(void *));
 	return 0;

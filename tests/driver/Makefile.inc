@@ -1,4 +1,13 @@
-EXTRA_DIST += tests/driver/cases tests/driver/short-of
+EXTRA_DIST += tests/driver/cases tests/driver/settings tests/driver/short-of
+
+check_PROGRAMS += tests/driver/commands
+tests_driver_commands_SOURCES = tests/driver/commands.c \
+	tests/driver/scarcity.c \
+	tests/driver/scarcity.h \
+	tests/driver/raw.h
+tests_driver_commands_CFLAGS = $(TEST_C_FLAGS)
+tests_driver_commands_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_driver_commands_LDADD = $(FIXTURE_LIBS)
 
 check_PROGRAMS += tests/driver/handles
 tests_driver_handles_SOURCES = tests/driver/handles.c \

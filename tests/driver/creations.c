@@ -31,7 +31,7 @@ UNDO(srq, ibv_destroy_srq)
 UNDO(qp, ibv_destroy_qp)
 UNDO(xrcd, ibv_close_xrcd)
 
-struct ibv_context *open_device(void)
+static struct ibv_context *open_device(void)
 {
 	if (!devices)
 		devices = ibv_get_device_list(NULL);
@@ -201,7 +201,7 @@ static void *xrcd(struct ground *ground)
 #name, name, undo_##kind, only_extended \
 	}
 
-const struct creation creations[] = {
+static const struct creation creations[] = {
 	CREATION(context, context, false),
 	CREATION(pd, pd, false),
 	CREATION(pd_on_offer, pd, true),
@@ -222,7 +222,6 @@ const struct creation creations[] = {
 	CREATION(opened_qp, qp, false),
 	CREATION(xrcd, xrcd, false),
 };
-const size_t creation_count = ARRAY_SIZE(creations);
 
 static void *made(void *object)
 {

@@ -23,10 +23,6 @@ struct creation {
 	bool only_extended;
 };
 
-extern const struct creation creations[];
-extern const size_t creation_count;
-
-struct ibv_context *open_device(void);
 void lay_ground(struct ground *ground);
 void clear_ground(struct ground *ground);
 /* Runs @test once for each call that the dialect has, with its struct creation as the state. */

@@ -6,10 +6,10 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "libibverbs/driver.h"
 #include "softhca/fabric/layout.h"
 #include "tests/driver/creations.h"
 #include "tests/driver/scarcity.h"
+#include "tests/softhca/support.h"
 #include "util/reason.h"
 
 #define PROBES 4
@@ -40,11 +40,9 @@ static const struct fabric_shared *shared;
 /* The descriptor stays open: closing it would drop this process's locks on the fabric. */
 static void look_into_fabric(void)
 {
-	char path[512];
+	int fd = open(state_path(), O_RDONLY | O_CLOEXEC);
 
-	snprintf(path, sizeof(path), "%s/../verbena-state", ibv_get_sysfs_path());
-	shared = mmap(NULL, sizeof(*shared), PROT_READ, MAP_SHARED,
-		      open(path, O_RDONLY | O_CLOEXEC), 0);
+	shared = mmap(NULL, sizeof(*shared), PROT_READ, MAP_SHARED, fd, 0);
 	assert_true(shared != MAP_FAILED);
 }
 

@@ -2,9 +2,10 @@
 /* Each published number of objects can be reached, and the next is refused until one goes. */
 #include <fcntl.h>
 #include <stdlib.h>
-#include <sys/mman.h>
 
+#include "softhca/fabric/layout.h"
 #include "tests/driver/raw.h"
+#include "tests/softhca/support.h"
 
 /* Every queue lies here and is never used, so that a device's worth of them takes no memory. */
 static _Alignas(64 * KIB) char ring[8 * KIB];
@@ -123,10 +124,98 @@ static void xrc_domains_reach_their_limit(struct pair *p)
 	fill(p, FILLING(OPEN_XRCD, CLOSE_XRCD, request, 0), 65536, "has 65536");
 }
 
+struct joining {
+	struct ibv_context *context;
+	struct ibv_pd *pd;
+	struct ibv_cq *cq;
+	int attached;
+};
+
+/* One QP for each attachment, until one is refused. Then the first makes room for it. */
+static int attach_all(void *args)
+{
+	struct joining *joining = args;
+	const struct ib_uverbs_create_qp core = { .pd_handle = joining->pd->handle,
+						  .send_cq_handle = joining->cq->handle,
+						  .recv_cq_handle = joining->cq->handle,
+						  .max_recv_wr = 1,
+						  .max_recv_sge = 1,
+						  .qp_type = IBV_QPT_UD };
+	const struct mlx4_ib_create_qp driver = { .buf_addr = ptr_to_u64(ring),
+						  .db_addr = ptr_to_u64(ring),
+						  .log_sq_stride = 7 };
+	struct ib_uverbs_attach_mcast first = { 0 }, last = { .gid = { 0xff }, .mlid = 0xc001 };
+	char request[sizeof(core) + sizeof(driver)];
+	struct ib_uverbs_create_qp_resp reply;
+	int error;
+
+	memcpy(mempcpy(request, &core, sizeof(core)), &driver, sizeof(driver));
+	for (;; joining->attached++) {
+		if (ASK(joining->context, IB_USER_VERBS_CMD_CREATE_QP, request, reply))
+			return -1;
+		last.qp_handle = reply.qp_handle;
+		if (!joining->attached)
+			first = last;
+		error = TELL(joining->context, IB_USER_VERBS_CMD_ATTACH_MCAST, last);
+		if (error)
+			break;
+	}
+	if (TELL(joining->context, IB_USER_VERBS_CMD_DETACH_MCAST, first) ||
+	    TELL(joining->context, IB_USER_VERBS_CMD_ATTACH_MCAST, last))
+		return -1;
+	return error;
+}
+
+static void attachments_reach_their_limit(struct pair *p)
+{
+	struct joining joining = { .context = p->b.host->context,
+				   .cq = p->b.send_cq,
+				   .pd = p->b.host->pd };
+
+	assert_refused(p->b.host, CALL(p->b.host, attach_all, joining), ENOMEM, DEVICE,
+		       "65472 multicast attachments");
+	assert_int_equal(joining.attached, p->a.host->device.max_total_mcast_qp_attach);
+	kill_host(p->b.host);
+}
+
+/* Gives what a new process gets from opening the device. */
+static int open_in_child(struct ibv_device *device)
+{
+	pid_t pid = fork();
+	int status;
+
+	if (!pid)
+		_exit(ibv_open_device(device) ? 0 : strstr(verbena_why(), "1024 processes") ? errno : EINVAL);
+	assert_int_equal(waitpid(pid, &status, 0), pid);
+	assert_true(WIFEXITED(status));
+	return WEXITSTATUS(status);
+}
+
+/* A slot is taken while its byte is locked, so this process stands for a thousand. */
+static void process_that_finds_no_slot_is_refused(struct pair *p)
+{
+	struct flock others = { .l_type = F_WRLCK, .l_start = LOCK_BYTE_MEMBER(0), .l_len = FABRIC_MEMBERS };
+	/* It stays open: closing it would drop this process's own locks on the fabric. */
+	int fd = open(state_path(), O_RDWR | O_CLOEXEC);
+
+	assert_return_code(fcntl(fd, F_SETLK, &others), errno);
+	assert_int_equal(open_in_child(p->a.host->context->device), EUSERS);
+	others.l_type = F_UNLCK;
+	others.l_start = LOCK_BYTE_MEMBER(FABRIC_MEMBERS - 1);
+	assert_return_code(fcntl(fd, F_SETLK, &others), errno);
+	assert_int_equal(open_in_child(p->a.host->context->device), 0);
+	transfer(&p->a, IBV_WR_SEND, 64);
+}
+
 static const struct test tests[] = {
-	TEST(pds_reach_their_limit, ONCE), TEST(windows_and_regions_share_a_limit, ONCE),
-	TEST(cqs_reach_their_limit, ONCE), TEST(srqs_reach_their_limit, ONCE),
-	TEST(qps_reach_their_limit, ONCE), TEST(xrc_domains_reach_their_limit, ONCE),
+	TEST(pds_reach_their_limit, ONCE),
+	TEST(windows_and_regions_share_a_limit, ONCE),
+	TEST(cqs_reach_their_limit, ONCE),
+	TEST(srqs_reach_their_limit, ONCE),
+	TEST(qps_reach_their_limit, ONCE),
+	TEST(xrc_domains_reach_their_limit, ONCE),
+	TEST(attachments_reach_their_limit, RC | PROCESSES),
+	TEST(process_that_finds_no_slot_is_refused, ONCE),
 };
 
 int main(int argc, char **argv)
