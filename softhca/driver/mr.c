@@ -223,6 +223,9 @@ int command_dereg_mr_relaxed(struct context *context, struct command *command)
 	list_append(&mr->pd->unflushed, &mr->object.node);
 	mr->pd->unflushed_count++;
 	mr->pd->object.users--;
+	/* A flush through another instance of the domain could not reach this list. */
+	if (mr->pd->pd.shared)
+		relaxed_regions_flush(context, mr->pd);
 	return 0;
 }
 

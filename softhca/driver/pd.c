@@ -52,10 +52,13 @@ int command_share_pd(struct context *context, struct command *command)
 int command_alloc_shpd(struct context *context, struct command *command)
 {
 	const struct extended_alloc_shpd *request = command->request;
-	struct extended_alloc_shpd_resp *reply = command->reply;
-	struct pd *pd = &((struct pd_object *)command->subject)->pd;
-	int err = pd_offer(context->file.engine, pd, context->device, request->share_key);
+	struct pd_object *pd = command->subject;
+	int err = pd_offer(context->file.engine, &pd->pd, context->device, request->share_key);
 
-	reply->shpd_handle = pd->shared;
-	return err;
+	if (err)
+		return err;
+	/* From now on nothing awaits a flush: see command_dereg_mr_relaxed(). */
+	relaxed_regions_flush(context, pd);
+	((struct extended_alloc_shpd_resp *)command->reply)->shpd_handle = pd->pd.shared;
+	return 0;
 }

@@ -55,11 +55,16 @@ static int check_type(const struct ib_uverbs_ex_create_qp *request,
 	default:
 		return refuse(EINVAL, "qp_type is %u, which is no type of QP", request->qp_type);
 	}
-	if (request->comp_mask || request->create_flags || memory->inl_recv_sz)
+	if (request->create_flags & ~IBV_QP_CREATE_BLOCK_SELF_MCAST_LB)
 		return refuse(
 			EOPNOTSUPP,
-			"comp_mask is %#x, create_flags %#x and inl_recv_sz %u; the software device supports none",
-			request->comp_mask, request->create_flags, memory->inl_recv_sz);
+			"create_flags is %#x; this device has only IBV_QP_CREATE_BLOCK_SELF_MCAST_LB",
+			request->create_flags);
+	if (request->comp_mask || memory->inl_recv_sz)
+		return refuse(
+			EOPNOTSUPP,
+			"comp_mask is %#x and inl_recv_sz %u; the software device has neither RSS nor inline receives",
+			request->comp_mask, memory->inl_recv_sz);
 	return 0;
 }
 
@@ -92,8 +97,8 @@ static int place_queues(struct context *context, const struct command *command,
 	return queue_memory_adopt(memory, given->buf_addr, shape->size, given->db_addr, records);
 }
 
-static int start_qp(struct context *context, enum ibv_qp_type type, const struct qp_shape *shape,
-		    struct qp_object *object)
+static int start_qp(struct context *context, const struct ib_uverbs_ex_create_qp *request,
+		    const struct qp_shape *shape, struct qp_object *object)
 {
 	char *buffer = object->memory.buffer.start;
 	struct qp *qp = &object->qp;
@@ -101,7 +106,8 @@ static int start_qp(struct context *context, enum ibv_qp_type type, const struct
 	*qp = (struct qp){
 		.engine = context->file.engine,
 		.pd = object->pd->pd.number,
-		.type = type,
+		.type = request->qp_type,
+		.blocks_own_multicast = request->create_flags & IBV_QP_CREATE_BLOCK_SELF_MCAST_LB,
 		.device = context->device,
 		.sq = { .ring = buffer + shape->sq.offset,
 			.count = shape->sq.count,
@@ -157,7 +163,7 @@ static int create_with_queues(struct context *context, const struct ib_uverbs_ex
 	if (!err)
 		err = place_queues(context, command, shape, &qp->memory);
 	if (!err)
-		err = start_qp(context, request->qp_type, shape, qp);
+		err = start_qp(context, request, shape, qp);
 	if (err) {
 		queue_memory_release(&context->heap, &qp->memory);
 		object_free(context, &qp->object);

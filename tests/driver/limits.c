@@ -185,7 +185,9 @@ static int open_in_child(struct ibv_device *device)
 	int status;
 
 	if (!pid)
-		_exit(ibv_open_device(device) ? 0 : strstr(verbena_why(), "1024 processes") ? errno : EINVAL);
+		_exit(ibv_open_device(device)		      ? 0 :
+		      strstr(verbena_why(), "1024 processes") ? errno :
+								EINVAL);
 	assert_int_equal(waitpid(pid, &status, 0), pid);
 	assert_true(WIFEXITED(status));
 	return WEXITSTATUS(status);
@@ -194,7 +196,9 @@ static int open_in_child(struct ibv_device *device)
 /* A slot is taken while its byte is locked, so this process stands for a thousand. */
 static void process_that_finds_no_slot_is_refused(struct pair *p)
 {
-	struct flock others = { .l_type = F_WRLCK, .l_start = LOCK_BYTE_MEMBER(0), .l_len = FABRIC_MEMBERS };
+	struct flock others = { .l_type = F_WRLCK,
+				.l_start = LOCK_BYTE_MEMBER(0),
+				.l_len = FABRIC_MEMBERS };
 	/* It stays open: closing it would drop this process's own locks on the fabric. */
 	int fd = open(state_path(), O_RDWR | O_CLOEXEC);
 
