@@ -14,6 +14,7 @@
 
 #define ENDLESS_RNR_RETRIES 7
 #define TIMEOUT_UNIT 4096 /* nanoseconds */
+#define BUSY_PAUSE (200 * MILLISECOND)
 
 /* In units of 10 microseconds, by min_rnr_timer. */
 static const uint32_t rnr_delays[32] = {
@@ -219,6 +220,8 @@ static COLD void take_refusal(struct qp *qp, const struct parcel *answer)
 	memcpy(note, parcel_note(answer), CELL_INLINE_SIZE);
 	if (packet.verdict == VERDICT_NOT_READY) {
 		retry_when_ready(qp, packet.rnr_timer);
+	} else if (packet.verdict == VERDICT_BUSY) {
+		completer_pause(qp, BUSY_PAUSE);
 	} else if (packet.verdict == VERDICT_IGNORED) {
 		completer_retry(qp, note);
 	} else if (packet.verdict < VERDICTS && verdict_syndromes[packet.verdict]) {

@@ -4,6 +4,10 @@
 
 #include "softhca/engine/direct.h"
 #include "softhca/engine/errand.h"
+#include "softhca/fabric/clock.h"
+
+/* For a reliable QP, which loses nothing by it. */
+#define PATIENCE (50 * MILLISECOND)
 
 struct detour {
 	struct list_node node;
@@ -12,6 +16,8 @@ struct detour {
 	const struct link *link;
 	uint64_t place; /* tells the piece from the others in its role */
 	uint32_t length;
+	bool atomic;
+	uint64_t began;
 
 	int span;
 	uint32_t offset;
@@ -79,7 +85,9 @@ static struct detour *resume(const struct piece *piece, uint32_t length)
 				   .role = piece->role,
 				   .link = piece->link,
 				   .place = place_of(piece),
-				   .length = length };
+				   .length = length,
+				   .atomic = is_atomic(piece->operation),
+				   .began = clock_now() };
 	list_append(&piece->qp->engine->detours, &detour->node);
 	return detour;
 }
@@ -173,6 +181,23 @@ enum copy_result detour_copy(const struct piece *piece, const struct spans *span
 	       (piece->operation == OP_WRITE || fill_payload(detour, piece, spans));
 	end(detour);
 	return done ? COPY_DONE : COPY_FAULT;
+}
+
+bool detour_give_up(const struct qp *qp, const struct link *link)
+{
+	struct detour *detour = find(qp, DETOUR_ARRIVAL);
+
+	if (!detour || detour->link != link ||
+	    clock_now() - detour->began < (qp->reliable ? PATIENCE : SILENCE_BEFORE_DROPPING))
+		return false;
+	/* An atomic that the owner has begun must not be repeated. */
+	if (detour->atomic && detour->owner) {
+		errand_cancel(detour->owner);
+		if (detour->owner->has_errand)
+			return false;
+	}
+	end(detour);
+	return true;
 }
 
 void detours_drop(const struct qp *qp)

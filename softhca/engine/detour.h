@@ -34,6 +34,11 @@ struct piece {
 COLD enum copy_result detour_copy(const struct piece *piece, const struct spans *spans);
 /* Whether an arrival on another link has the QP's receive, and is not done with it. */
 COLD bool detour_occupies(const struct qp *qp, const struct link *link);
+/*
+ * Ends the wait of the link's next arrival if it has lasted too long, since all that is behind it
+ * on the link waits too. The piece can then be sent again.
+ */
+COLD bool detour_give_up(const struct qp *qp, const struct link *link);
 void detours_drop(const struct qp *qp);
 /* The peer has sent news, which may be the end of an errand. */
 void detours_hear(struct peer *peer);

@@ -42,6 +42,7 @@ enum verdict {
 	VERDICT_ACCESS_ERROR,
 	VERDICT_OPERATION_ERROR,
 	VERDICT_BAD_RESPONSE, /* the requester would reject the size of the reply's packets */
+	VERDICT_BUSY,	      /* the memory is another process's, which is slow to answer */
 	VERDICTS,
 	VERDICT_LATER = VERDICTS, /* not an answer: the cell stays, and is judged again */
 };

@@ -3,6 +3,7 @@
 #include "softhca/engine/responder.h"
 
 #include "softhca/engine/arrival.h"
+#include "softhca/engine/detour.h"
 #include "softhca/engine/mail.h"
 #include "softhca/engine/xrc_receive.h"
 
@@ -100,8 +101,8 @@ static void suffer(const struct arrival *arrival, enum verdict verdict)
 
 	qp->refusing = true;
 	/* The unreliable transports drop a bad request, and fail only for a bad receive. */
-	if (verdict == VERDICT_NOT_READY || verdict == VERDICT_BAD_RESPONSE ||
-	    (!qp->reliable && !arrival->syndrome))
+	if (verdict == VERDICT_NOT_READY || verdict == VERDICT_BUSY ||
+	    verdict == VERDICT_BAD_RESPONSE || (!qp->reliable && !arrival->syndrome))
 		return;
 	qp_blame(qp, "a request from QP %#x failed: %s", arrival->packet.source_qpn, arrival->note);
 	if (arrival->syndrome)
@@ -153,8 +154,11 @@ FLATTEN NOINLINE bool responder_receive(struct peer *peer)
 	struct arrival arrival;
 	enum verdict verdict = judge(peer, &arrival);
 
-	if (unlikely(verdict == VERDICT_LATER))
-		return false;
+	if (unlikely(verdict == VERDICT_LATER)) {
+		if (!detour_give_up(arrival.qp, &peer->link))
+			return false;
+		verdict = arrival_refuse(&arrival, VERDICT_BUSY, "the memory's process is silent");
+	}
 	if (unlikely(verdict)) {
 		refuse_arrival(peer, &arrival, verdict);
 		return true;
