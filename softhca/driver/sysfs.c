@@ -217,7 +217,7 @@ static void write_locality(struct writer *writer)
 
 static void write_pci_function(struct writer *writer, const char *parent, unsigned int device)
 {
-	char name[16], target[64];
+	char name[24], target[64];
 
 	make_folder(writer, "%s/device", parent);
 	put(writer, "vendor", "0x%04x", PCI_VENDOR);
@@ -243,7 +243,7 @@ static void write_pci_function(struct writer *writer, const char *parent, unsign
 
 static void write_device(struct writer *writer, unsigned int device)
 {
-	char folder[32];
+	char folder[40];
 
 	snprintf(folder, sizeof(folder), "class/infiniband/" DEVICE_NAME_FORMAT, device);
 	make_folder(writer, "%s", folder);
@@ -261,7 +261,7 @@ static void write_device(struct writer *writer, unsigned int device)
 
 static void write_node(struct writer *writer, unsigned int device)
 {
-	char name[16], target[64];
+	char name[24], target[64];
 
 	snprintf(name, sizeof(name), NODE_NAME_PREFIX "%u", device);
 	snprintf(target, sizeof(target), "../../infiniband/" DEVICE_NAME_FORMAT "/device", device);
