@@ -28,6 +28,11 @@ static const struct remedy {
 	{ "process", "keep the peer alive until its requests are done, or expect this error" },
 	{ "no longer mapped", "keep the memory mapped while it is registered" },
 	{ "the message needs", "post a larger receive" },
+	{ "the message has", "shorten it, or split it" },
+	{ "an atomic", "give an atomic 8 bytes, at an address that is a multiple of 8" },
+	{ "max_dest_rd_atomic", "raise it in the peer's QP" },
+	{ "qp_access_flags", "add the flag to those of the peer's QP" },
+	{ "another transport", "connect QPs of the same type" },
 	{ "path_mtu", "give both QPs the same path_mtu" },
 	{ "registered without", "register the region with that flag" },
 	{ "its region's", "correct the address or the length, or register more" },
@@ -79,7 +84,7 @@ static bool say_device_reason(struct text *text, const struct failure *failure)
 	for (const struct remedy *row = remedies; row < remedies + ARRAY_SIZE(remedies); row++)
 		if (strstr(cause, row->words))
 			return say(text, "%s; %s", reason, row->text);
-	return say(text, "%s; %s", reason, strrchr(meaning_of(failure->status), ';') + 2);
+	return say(text, "%s", reason);
 }
 
 /* A flush counts, since rxe reports some faults so; but not a deregistration that came later. */

@@ -96,7 +96,7 @@ static enum step step_between(enum ibv_qp_state from, enum ibv_qp_state to)
 static bool say_no_transition(struct text *text, enum ibv_qp_state from, enum ibv_qp_state to)
 {
 	say(text, "a QP cannot go from %s to %s; ", state_name(from), state_name(to));
-	if (from < to && to <= IBV_QPS_RTS)
+	if (from < to && from < IBV_QPS_RTS)
 		return say(text, "that skips a state, so move it to %s first",
 			   state_name(from + 1));
 	if (from == to)

@@ -174,7 +174,9 @@ bool say_remote_fault(struct text *text, const struct qp *peer, const struct req
 
 	if (!access || !peer->pd)
 		return false;
-	if (region && say_fault(text, region, &use))
+	/* rxe gives the rkey 0 to every region without remote access. */
+	if (region && (use.key || region_covers(region, use.addr, 1)) &&
+	    say_fault(text, region, &use))
 		return true;
 	return !(peer->attr.qp_access_flags & access) &&
 	       say(text,

@@ -16,6 +16,7 @@
 
 static char captured[64 * KIB];
 static bool taken[MAX_LINES];
+static const char *allowed;
 static off_t start;
 static void (*body)(struct pair *p);
 
@@ -86,8 +87,7 @@ void expect_line_polling(struct ibv_cq *cq, const char *format, ...)
 
 void allow_lines(const char *pattern)
 {
-	while (take_line(pattern))
-		continue;
+	allowed = pattern;
 }
 
 void expect_no_line(void)
@@ -95,6 +95,10 @@ void expect_no_line(void)
 	char *lines[MAX_LINES];
 	size_t count = read_lines(lines);
 
+	/* Lines that come meanwhile are past the count. */
+	while (allowed && take_line(allowed))
+		continue;
+	read_lines(lines);
 	for (size_t i = 0; i < count; i++)
 		if (!taken[i])
 			fail_because("unexpected: %s", lines[i]);

@@ -15,7 +15,7 @@ int run_checked(const struct test *tests, size_t count, int argc, char **argv);
 PRINTF_LIKE(1, 2) void expect_line(const char *format, ...);
 /* The same, but keeps polling @cq, which must stay empty. */
 PRINTF_LIKE(2, 3) void expect_line_polling(struct ibv_cq *cq, const char *format, ...);
-/* Accepts any such lines that are there already. */
+/* Accepts any such lines until the test ends. One pattern at a time. */
 void allow_lines(const char *pattern);
 void expect_no_line(void);
 
