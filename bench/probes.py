@@ -1,104 +1,73 @@
 # SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only
-"""How one sample is taken: starts programs on their CPUs and reads a figure from their output."""
+"""How one sample is taken: which program runs, and how a figure is read from its output."""
 from __future__ import annotations
 
-import contextlib
+import functools
 import os
 import re
 import shlex
-import signal
-import socket
-import subprocess
 import tempfile
-import time
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import IO, Callable, Iterator
+from typing import Callable
 
-TIME_LIMIT = 120  # seconds, for one program
+from jobs import ProbeError, run_alone, run_pair
 
-
-class ProbeError(Exception):
-    pass
+Command = tuple[str, ...]
+Cpus = tuple[int, int]
 
 
 @dataclass(frozen=True)
 class Probe:
-    """A program and how to read it. A paired one is a server, and with an address a client."""
+    """Probes with the same label and command are one, and share their samples."""
 
     label: str
-    command: tuple[str, ...]
-    read: Callable[[str], float]
-    paired: bool = True
+    command: Command
+    read: Callable[[str], float] = field(compare=False)
+    run: Callable[[Command, Cpus], str] = field(compare=False, default=run_pair)
 
-    def sample(self, cpus: tuple[int, int]) -> float:
-        output = run_pair(self.command, cpus) if self.paired else run_alone(self.command, cpus[0])
+    def sample(self, cpus: Cpus) -> float:
+        output = self.run(self.command, cpus)
         try:
             return self.read(output)
         except (IndexError, KeyError, ValueError):
             raise ProbeError(f"no figure in the output:\n{output}") from None
 
 
-@dataclass
-class Job:
-    process: subprocess.Popen[bytes]
-    log: IO[bytes]
-
-    def output(self) -> str:
-        try:
-            status = self.process.wait(TIME_LIMIT)
-        except subprocess.TimeoutExpired:
-            raise ProbeError(f"no result after {TIME_LIMIT} s") from None
-        self.log.seek(0)
-        text = self.log.read().decode(errors="replace")
-        if status:
-            raise ProbeError(f"exit status {status}:\n{text}")
-        return text
+def on_two_cpus(command: Command, cpus: Cpus) -> str:
+    return run_alone((*command, str(cpus[1])), cpus[0])
 
 
-@contextlib.contextmanager
-def started(command: tuple[str, ...], cpu: int) -> Iterator[Job]:
-    pinned = ("taskset", "--cpu-list", str(cpu), *command)
-    with tempfile.TemporaryFile("a+b") as log, subprocess.Popen(
-        pinned, stdin=subprocess.DEVNULL, stdout=log, stderr=log, start_new_session=True
-    ) as process:
-        try:
-            yield Job(process, log)
-        finally:
-            if process.poll() is None:
-                os.killpg(process.pid, signal.SIGKILL)
+def on_one_cpu(command: Command, cpus: Cpus) -> str:
+    return on_two_cpus(command, (cpus[0], cpus[0]))
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind(("127.0.0.1", 0))
-        return int(probe.getsockname()[1])
+@functools.cache
+def under_callgrind(command: Command, cpus: Cpus) -> str:
+    """The program's figure, then its profile. Counts repeat, so one run serves every round."""
+    start = command.index("--") + 1
+    with tempfile.NamedTemporaryFile("r") as profile:
+        callgrind = ("valgrind", "-q", "--tool=callgrind", "--separate-callers=4",
+                     "--compress-strings=no", f"--callgrind-out-file={profile.name}")
+        return on_two_cpus((*command[:start], *callgrind, *command[start:]), cpus) + profile.read()
 
 
-def await_listener(server: Job, port: int) -> None:
-    """Watches the kernel's table, since a trial connection would be taken for the client."""
-    listening = re.compile(rf":{port:04X} 0+:0000 0A")
-    deadline = time.monotonic() + TIME_LIMIT
-    while not any(listening.search(table.read_text()) for table in Path("/proc/net").glob("tcp*")):
-        if server.process.poll() is not None or time.monotonic() > deadline:
-            raise ProbeError(f"the server never listened:\n{server.output()}")
-        time.sleep(0.01)
-
-
-def run_alone(command: tuple[str, ...], cpu: int) -> str:
-    with started(command, cpu) as job:
-        return job.output()
-
-
-def run_pair(command: tuple[str, ...], cpus: tuple[int, int]) -> str:
-    """Returns the client's output, once both ends have succeeded."""
-    port = free_port()
-    command = (*command, "-p", str(port))
-    with started(command, cpus[0]) as server:
-        await_listener(server, port)
-        output = run_alone((*command, "127.0.0.1"), cpus[1])
-        server.output()
-    return output
+def instructions_in_provider(output: str, caller: str) -> float:
+    """Adds up the calls from the device's layer into the provider, with all that they call."""
+    figure, *lines = output.splitlines()
+    fields = {"ob": "", "cob": "", "cfn": ""}
+    total = 0
+    for line, following in zip(lines, lines[1:]):
+        name, _, value = line.partition("=")
+        if name in fields:
+            fields[name] = value
+        elif name == "calls":
+            if "softhca" in fields["ob"] and "libmlx4" in fields["cob"] and caller in fields["cfn"]:
+                total += int(following.split()[1])
+            fields["cob"] = ""
+    if not total:
+        raise ValueError
+    return total / float(figure)
 
 
 def ucx(test: str, size: int, iterations: int, column: str, scale: float = 1) -> Probe:
@@ -108,41 +77,50 @@ def ucx(test: str, size: int, iterations: int, column: str, scale: float = 1) ->
 
     command = (f"env UCX_TLS=posix,cma,self ucx_perftest -t {test} -s {size} -n {iterations}"
                f" -w {iterations // 20} -f -v")
-    return Probe(f"UCX {test}", tuple(shlex.split(command)), read)
+    return Probe(f"UCX {test}, {column}", tuple(shlex.split(command)), read)
 
 
 @dataclass(frozen=True)
-class Verbena:
-    """Makes probes that run on a build's software device."""
+class Stack:
+    """Makes probes that run under a build's `verbena run OPTIONS`, or with None, on rdma-core."""
 
     build: Path
-    direct: bool = True
+    options: Command | None = ()
+    device: Command = ()  # perftest's options
 
-    def launcher(self) -> tuple[str, ...]:
-        return (f"{self.build}/stage/bin/verbena", "run", "--fabric", f"bench-{os.getpid()}",
-                *(() if self.direct else ("--no-direct",)), "--")
+    def launcher(self) -> Command:
+        if self.options is None:
+            return ()
+        fabric = () if "--kernel" in self.options else ("--fabric", f"bench-{os.getpid()}")
+        return (f"{self.build}/stage/bin/verbena", "run", *fabric, *self.options, "--")
 
-    def perftest(self, program: str, size: int, iterations: int, column: str) -> Probe:
+    def perftest(self, program: str, size: int, iterations: int, column: str, *more: str) -> Probe:
         def read(output: str) -> float:
             heading, values = re.findall(r"^ *(#bytes.*)\n(.*)", output, re.M)[0]
             # A name may hold spaces; it then ends with its unit in brackets.
             names = re.findall(r"#\w+|\S.*?\]", heading)
             return float(dict(zip(names, values.split(), strict=True))[column])
 
-        options = ["-F", "-s", str(size), "-n", str(iterations)]
+        options = [*self.device, "-F", "-s", str(size), "-n", str(iterations), *more]
         # Finding the peak bandwidth takes time that is quadratic in the iterations.
         options += ["--noPeak"] if program.endswith("_bw") else []
-        label = program if self.direct else f"{program}, no direct"
-        return Probe(label, (*self.launcher(), program, *options), read)
+        return Probe(f"{program}, {column}", (*self.launcher(), program, *options), read)
+
+    def measure(self, name: str, count: int,
+                run: Callable[[Command, Cpus], str] = on_two_cpus) -> Probe:
+        command = (*self.launcher(), f"{self.build}/bench/measure/measure", name, str(count))
+        return Probe(f"{name} {count}", command, float, run)
+
+    def instructions(self, call: str) -> Probe:
+        return Probe(call, self.measure("provider-calls", 256).command,
+                     lambda output: instructions_in_provider(output, f"'counted_{call}"),
+                     under_callgrind)
 
     def system_calls(self, iterations: int) -> Probe:
         def read(output: str) -> float:
-            return float(re.findall(r"^ *(\d+) total$", output, re.M)[0])
+            return float(re.findall(r"^ *(\d+) total$", output, re.M)[0]) / iterations
 
         command = (*self.launcher(), "strace", "--follow-forks", "--summary-only",
                    "--summary-columns=calls,name", f"{self.build}/stage/bin/ibv_rc_pingpong",
                    "-s", "8", "-n", str(iterations))
         return Probe(f"{iterations:,} round trips", command, read)
-
-    def idle(self) -> Probe:
-        return Probe("open context", (*self.launcher(), f"{self.build}/bench/idle"), float, False)
