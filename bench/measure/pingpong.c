@@ -20,7 +20,7 @@ struct side {
 	pid_t partner; /* 0 in the partner */
 };
 
-/* The parent speaks first. A side's send completes before the message that follows it arrives. */
+/* The parent speaks first. */
 static void bounce(struct side *side, long trips)
 {
 	for (long i = 0; i < trips; i++) {

@@ -77,6 +77,10 @@ static unsigned int receive(struct peer *peer, unsigned int most)
 	unsigned int count = 0;
 
 	for (; count < most && link_has_arrival(&peer->link); count++) {
+		/* As on a wire, a request is acknowledged before the reply to it arrives. */
+		link_hear_arrival(&peer->link);
+		if (link_answers(&peer->link))
+			peer_settle(peer);
 		if (likely(!peer->engine->in_thread && shortcut_receive(peer)))
 			continue;
 		if (unlikely(!responder_receive(peer))) {

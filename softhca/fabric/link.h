@@ -176,15 +176,22 @@ static inline void link_hear_answers(struct link *link, uint16_t answered)
 		link->answered += more;
 }
 
+/* Takes the answers that came with the next arrival. */
+static inline void link_hear_arrival(struct link *link)
+{
+	const volatile struct cell *cell = &link->in->cells[link->received % LINK_CELLS];
+
+	link_hear_answers(link, cell->answered);
+}
+
 /* The next arrival. False if its payload lies outside the channel; it still needs an answer. */
-static inline bool link_arrival(struct link *link, struct parcel *parcel)
+static inline bool link_arrival(const struct link *link, struct parcel *parcel)
 {
 	const volatile struct cell *cell = &link->in->cells[link->received % LINK_CELLS];
 	uint32_t word = cell->extent;
 	struct link_extent extent = { word >> CELL_LENGTH_BITS, word % (1U << CELL_LENGTH_BITS) };
 	bool valid = extent.length <= LINK_MAX_PAYLOAD && link_extent_end(extent) <= LINK_BULK_SIZE;
 
-	link_hear_answers(link, cell->answered);
 	*parcel = link_parcel(link->in, link->received, valid ? extent : (struct link_extent){ 0 });
 	return valid;
 }
