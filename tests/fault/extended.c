@@ -26,7 +26,7 @@ static struct ibv_cq_ex *extend(struct pair *p, uint64_t ops)
 	skip_if_unsupported(host, qp ? 0 : errno, ".");
 	assert_int_equal(attr.send_ops_flags, ops);
 	p->a.qp = own(host, KIND_QP, qp);
-	p->a.qpn = qp->qp_num;
+	p->a.qpn = p->a.qp->qp_num;
 	connect_ends(&p->a, &p->b);
 	return cq;
 }

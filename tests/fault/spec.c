@@ -142,7 +142,7 @@ static void limits_are_exact(void **state)
 	for (size_t i = 0; i <= FAULT_MAX_RULES; i++) {
 		assert_true(fault_spec_parse(text, &spec, &mistake));
 		assert_int_equal(spec.count, i);
-		memcpy(text + i * each, "drop ud;", each);
+		memcpy(text + i * each, "drop ud;", each + 1);
 	}
 	assert_false(fault_spec_parse(text, &spec, &mistake));
 	assert_int_equal(mistake.offset, FAULT_MAX_RULES * each);
@@ -195,7 +195,7 @@ static PRINTF_LIKE(2, 3) void say(struct writer *writer, const char *format, ...
 	va_end(args);
 	for (const char *letter = words; *letter; letter++) {
 		if (*letter == ' ')
-			end = stpcpy(end, spaces[below(writer, ARRAY_SIZE(spaces))]);
+			end += snprintf(end, 16, "%s", spaces[below(writer, ARRAY_SIZE(spaces))]);
 		else
 			*end++ = (char)(below(writer, 2) ? toupper(*letter) : tolower(*letter));
 	}
