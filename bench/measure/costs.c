@@ -8,6 +8,7 @@
 #include "bench/measure/measure.h"
 
 #define DEPTH 16
+#define WARM_UP_QPS 16
 #define REGION_SIZE 65536
 #define FLUSH_EVERY 128
 
@@ -38,6 +39,8 @@ double connect_time(long qps)
 	double start;
 
 	end_open(&end);
+	/* A context's first queues are slow on purpose, which would flatter the ratio. */
+	connect_pairs(&end, WARM_UP_QPS);
 	start = seconds(CLOCK_MONOTONIC);
 	connect_pairs(&end, qps);
 	return (seconds(CLOCK_MONOTONIC) - start) * 1e3;

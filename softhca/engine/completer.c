@@ -13,6 +13,8 @@
 #include "softhca/engine/requester.h"
 
 #define ENDLESS_RNR_RETRIES 7
+#define RNR_GRACE (250 * MILLISECOND)
+#define RNR_GRACE_LEAST_PAUSE (20 * MICROSECOND)
 #define TIMEOUT_UNIT 4096 /* nanoseconds */
 #define BUSY_PAUSE (200 * MILLISECOND)
 
@@ -54,6 +56,7 @@ void completer_advance(struct qp *qp, const struct flight *flight, uint32_t leng
 	if (unlikely(sq->wait)) {
 		sq->retries = 0;
 		sq->rnr_retries = 0;
+		sq->grace_began = 0;
 		qp_set_wait(qp, QP_NOT_WAITING);
 	}
 	if (position_advance(&sq->done, qp, length, flight->total))
@@ -195,21 +198,47 @@ bool qp_explain_wait(const struct qp *qp, char *text, size_t size)
 	return true;
 }
 
+/*
+ * A card leaves the receiver a processor of its own. Here a sender can keep it from running, and
+ * so from replacing the receives that it has used. The last try is therefore held back for a while,
+ * as if the network were slow. Gives the time until the next look, or 0.
+ */
+static uint64_t grace_for_receiver(struct send_queue *sq, uint32_t rnr_timer)
+{
+	uint64_t now = clock_now();
+
+	if (!(rnr_timer & RNR_RAN_DRY))
+		return 0;
+	if (sq->wait != QP_WAITS_FOR_RECEIVE || !sq->grace_began)
+		sq->grace_began = now;
+	if (now - sq->grace_began >= RNR_GRACE)
+		return 0;
+	return max((now - sq->grace_began) / 4, RNR_GRACE_LEAST_PAUSE);
+}
+
 static void retry_when_ready(struct qp *qp, uint32_t rnr_timer)
 {
 	struct send_queue *sq = &qp->sq;
+	uint64_t delay;
 
-	if (qp->attr.rnr_retry != ENDLESS_RNR_RETRIES && sq->rnr_retries++ >= qp->attr.rnr_retry) {
+	sq->rnr_timer = rnr_timer % ARRAY_SIZE(rnr_delays);
+	if (qp->attr.rnr_retry == ENDLESS_RNR_RETRIES || sq->rnr_retries < qp->attr.rnr_retry) {
+		sq->rnr_retries += qp->attr.rnr_retry != ENDLESS_RNR_RETRIES;
+		sq->grace_began = 0;
+		delay = rnr_delay(qp);
+	} else {
+		delay = grace_for_receiver(sq, rnr_timer);
+	}
+	if (!delay) {
 		qp_blame(qp, "QP %#x has no receive posted, and rnr_retry is %u",
 			 qp->attr.dest_qp_num, qp->attr.rnr_retry);
 		completer_fail(qp, SYNDROME_RNR_RETRIES_EXCEEDED);
 		return;
 	}
 	sq->retries = 0;
-	sq->rnr_timer = rnr_timer % ARRAY_SIZE(rnr_delays);
 	qp_set_wait(qp, QP_WAITS_FOR_RECEIVE);
 	engine_count(qp->engine, COUNT_RNR_WAITS, 1);
-	completer_pause(qp, rnr_delay(qp));
+	completer_pause(qp, delay);
 }
 
 static COLD void take_refusal(struct qp *qp, const struct parcel *answer)

@@ -153,15 +153,28 @@ static NOINLINE bool should_yield(struct engine *engine, uint64_t now)
 	return idle;
 }
 
+/*
+ * A poll must not say "empty" of a CQ as it was before others had their turn: its caller would hear
+ * of the peer's disconnection first, and close a QP whose last send has long succeeded.
+ */
+static COLD bool give_way(struct engine *engine)
+{
+	sched_yield();
+	if (!engine_enter(engine))
+		return false;
+	engine->progressed |= make_pass(engine, true);
+	engine_leave(engine);
+	return true;
+}
+
 /* Somebody else is the card for now, and may be waiting for this processor. */
-static COLD bool stand_back(void)
+static COLD bool stand_back(struct engine *engine)
 {
 	static __thread unsigned int misses;
 
-	if (++misses % MISSES_BEFORE_YIELD)
-		cpu_relax();
-	else
-		sched_yield();
+	if (++misses % MISSES_BEFORE_YIELD == 0)
+		return give_way(engine);
+	cpu_relax();
 	return false;
 }
 
@@ -172,7 +185,7 @@ FLATTEN bool engine_poll(struct engine *engine)
 	if (unlikely(!atomic_load_explicit(&engine->polled, memory_order_relaxed)))
 		atomic_store_explicit(&engine->polled, true, memory_order_relaxed);
 	if (lock_is_wanted(&engine->lock) || !lock_try(&engine->lock))
-		return stand_back();
+		return stand_back(engine);
 	busy = make_pass(engine, true);
 	engine->progressed |= busy;
 	if (!busy && unlikely(++engine->polls % POLLS_PER_WATCH == 0)) {
@@ -182,7 +195,5 @@ FLATTEN bool engine_poll(struct engine *engine)
 		yield = should_yield(engine, now);
 	}
 	engine_leave(engine);
-	if (yield)
-		sched_yield();
-	return busy;
+	return yield ? give_way(engine) : busy;
 }

@@ -47,6 +47,9 @@ enum verdict {
 	VERDICT_LATER = VERDICTS, /* not an answer: the cell stays, and is judged again */
 };
 
+/* Above the timer: the queue has had receives before, and has run dry. */
+#define RNR_RAN_DRY (1U << 8)
+
 struct packet {
 	uint8_t operation;
 	uint8_t flags;

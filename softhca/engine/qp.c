@@ -206,6 +206,7 @@ static void reset(struct qp *qp)
 				   .epoch = ++qp->engine->epochs };
 	list_init(&sq->waiting);
 	qp->own_rq.taken = 0;
+	qp->own_rq.in_use = false;
 	qp->receive.segments = NULL;
 	qp->established = false;
 	qp->attr = (struct ibv_qp_attr){ 0 };

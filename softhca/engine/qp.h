@@ -41,7 +41,8 @@ struct send_queue {
 	enum qp_wait wait;
 	uint8_t retries;
 	uint8_t rnr_retries;
-	uint8_t rnr_timer; /* as the peer last gave it */
+	uint8_t rnr_timer;    /* as the peer last gave it */
+	uint64_t grace_began; /* when the RNR retries ran out, or 0 */
 };
 
 struct qp {

@@ -14,6 +14,7 @@ struct receive_queue {
 	bool shared;
 	uint32_t pd;
 	uint16_t taken; /* free-running, like the record */
+	bool in_use;	/* one has been taken */
 
 	/* Only when shared. */
 	uint16_t next;
@@ -61,6 +62,7 @@ static inline void receive_queue_advance(struct receive_queue *queue, struct rec
 	receive->segment_count = (1U << queue->stride_shift) / SEGMENT_SIZE - queue->shared;
 	receive->index = receive_queue_index(queue);
 	queue->taken++;
+	queue->in_use = true;
 	if (!queue->shared)
 		return;
 	/* A posted WQE is never the list's last, so its link is final. */

@@ -90,7 +90,8 @@ static void write_refusal(const struct arrival *arrival, enum verdict verdict)
 
 	answer->verdict = verdict;
 	if (verdict == VERDICT_NOT_READY)
-		answer->rnr_timer = arrival->qp->attr.min_rnr_timer;
+		answer->rnr_timer = arrival->qp->attr.min_rnr_timer |
+				    (arrival->qp->rq && arrival->qp->rq->in_use ? RNR_RAN_DRY : 0);
 	else
 		memcpy(parcel_note(&arrival->parcel), arrival->note, strlen(arrival->note) + 1);
 }

@@ -92,6 +92,18 @@ static int block_cancellably(const struct waiter *waiter)
 	return err;
 }
 
+static int sleep_unlocked(struct waiter *waiter)
+{
+	int err;
+
+	pthread_cleanup_push(end_cancelled, waiter);
+	engine_leave(waiter->engine);
+	err = block_cancellably(waiter);
+	engine_enter(waiter->engine);
+	pthread_cleanup_pop(0);
+	return err;
+}
+
 /* Polls for a moment, as long as that has been paying. True if a signal came. */
 static bool spin(struct engine *engine, const struct waitpoint *point)
 {
@@ -124,13 +136,8 @@ int waitpoint_wait(struct engine *engine, struct waitpoint *point, bool serve)
 	if (serve && !engine->served_waitpoint && spin(engine, point))
 		return 0;
 	waiter.serves = serve && !engine->served_waitpoint;
-	if (begin(&waiter)) {
-		pthread_cleanup_push(end_cancelled, &waiter);
-		engine_leave(engine);
-		err = block_cancellably(&waiter);
-		engine_enter(engine);
-		pthread_cleanup_pop(0);
-	}
+	if (begin(&waiter))
+		err = sleep_unlocked(&waiter);
 	end(&waiter);
 	return err;
 }
