@@ -126,11 +126,14 @@ static ALWAYS_INLINE void complete_receive(struct mlx4_rq *rq, uint32_t qpn,
 static ALWAYS_INLINE void complete(struct mlx4_qp *qp, const struct mlx4_cqe *cqe, size_t kind,
 				   struct ibv_wc *wc)
 {
-	if (kind <= RECEIVED(SEND_INVAL))
+	/* An invalidation has a branch of its own, so that other receives do not test for it. */
+	if (kind < RECEIVED(SEND_INVAL))
 		complete_receive(&qp->rq, qp->entry.number, cqe, kind, wc);
 	else if (likely(kind & MLX4_CQE_IS_SEND_MASK &&
 			kind != (MLX4_CQE_IS_SEND_MASK | MLX4_CQE_OPCODE_ERROR)))
 		complete_send(qp, cqe, kind, wc);
+	else if (kind == RECEIVED(SEND_INVAL))
+		complete_receive(&qp->rq, qp->entry.number, cqe, RECEIVED(SEND_INVAL), wc);
 	else
 		complete_qp_failure(qp, cqe, wc);
 }
@@ -176,7 +179,7 @@ static ALWAYS_INLINE bool find_qp(struct mlx4_cq *cq, const struct mlx4_cqe *cqe
 	return true;
 }
 
-/* Completes up to @wanted CQEs from the oldest on. It stops before one that names no queue. */
+/* Completes up to @wanted CQEs, for the caller to publish. Stops at one that names no queue. */
 static ALWAYS_INLINE uint32_t read_cqes(struct mlx4_cq *cq, uint32_t wanted, struct ibv_wc *wc)
 {
 	const char *at = u64_to_ptr(cq->oldest & ~UINT64_C(1));
@@ -203,6 +206,7 @@ static ALWAYS_INLINE uint32_t read_cqes(struct mlx4_cq *cq, uint32_t wanted, str
 			owner ^= MLX4_CQE_OWNER_MASK;
 		}
 	} while (++count < wanted);
+	mlx4_cq_set_oldest(cq, at, owner);
 	return count;
 }
 
@@ -245,7 +249,7 @@ static ALWAYS_INLINE int take_cqes(struct mlx4_cq *cq, int wanted, struct ibv_wc
 
 	if (unlikely(!taken))
 		return drop_stray(cq);
-	mlx4_cq_consume(cq, cq->consumer_index + taken);
+	mlx4_cq_publish(cq, cq->consumer_index + taken);
 	return taken;
 }
 
@@ -284,6 +288,6 @@ int mlx4_take_current(struct mlx4_cq *cq)
 	cq->timestamp = (uint64_t)be32toh(cqe->ts_47_16) << 16 | cqe->ts_15_8 << 8 | cqe->ts_7_0;
 	cq->verbs.cq_ex.wr_id = cq->current.wr_id;
 	cq->verbs.cq_ex.status = cq->current.status;
-	mlx4_cq_consume(cq, cq->consumer_index + 1);
+	mlx4_cq_publish(cq, cq->consumer_index + 1);
 	return 0;
 }

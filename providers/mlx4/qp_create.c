@@ -318,18 +318,10 @@ struct ibv_qp *mlx4_open_qp(struct ibv_context *context, struct ibv_qp_open_attr
 	return &qp->verbs.qp;
 }
 
-/*
- * The command waits until the QP's events are acknowledged. So it runs without the table's mutex,
- * which the thread that handles them may need first.
- */
-int mlx4_destroy_qp(struct ibv_qp *ibv_qp)
+int mlx4_qp_destroyed(struct mlx4_qp *qp, struct ibv_context *ibv_context, int error)
 {
-	struct mlx4_context *context = mlx4_context_of(ibv_qp->context);
-	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
-	int error;
+	struct mlx4_context *context = mlx4_context_of(ibv_context);
 
-	qp->entry.leaving = true;
-	error = ibv_cmd_destroy_qp(ibv_qp);
 	if (error) {
 		qp->entry.leaving = false;
 		return error;
@@ -337,4 +329,16 @@ int mlx4_destroy_qp(struct ibv_qp *ibv_qp)
 	mlx4_table_leave(&context->qps, &qp->entry);
 	mlx4_qp_free(qp, context);
 	return 0;
+}
+
+/*
+ * The command waits until the QP's events are acknowledged. So it runs without the table's mutex,
+ * which the thread that handles them may need first.
+ */
+int mlx4_destroy_qp(struct ibv_qp *ibv_qp)
+{
+	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
+
+	qp->entry.leaving = true;
+	return mlx4_qp_destroyed(qp, ibv_qp->context, ibv_cmd_destroy_qp(ibv_qp));
 }

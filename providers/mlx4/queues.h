@@ -244,7 +244,7 @@ static inline uint32_t mlx4_cqe_srqn(const struct mlx4_cqe *cqe)
 	return be32toh(cqe->g_mlpath_rqpn) & MLX4_CQE_QPN_MASK;
 }
 
-/* Pairs with the store in mlx4_cq_consume(). */
+/* Pairs with the store in mlx4_cq_publish(). */
 static inline uint32_t mlx4_cq_consumer_index(const struct mlx4_cq *cq)
 {
 	return __atomic_load_n(&cq->consumer_index, __ATOMIC_ACQUIRE);
@@ -263,15 +263,23 @@ static inline bool mlx4_cq_empty(const struct mlx4_cq *cq)
 	return (last >> 7 ^ oldest) & 1 && likely(index == mlx4_cq_consumer_index(cq));
 }
 
-/* Gives the entries before @index back to the card. */
-static inline void mlx4_cq_consume(struct mlx4_cq *cq, uint32_t index)
+/* Gives the entries before @index back to the card, for a caller that has moved `oldest` there. */
+static inline void mlx4_cq_publish(struct mlx4_cq *cq, uint32_t index)
 {
-	uint64_t oldest = ptr_to_u64(mlx4_cqe_at(cq, index)) + !!(index & (cq->mask + 1));
-
-	/* Both pair with mlx4_cq_empty(). */
-	__atomic_store_n(&cq->oldest, oldest, __ATOMIC_RELEASE);
 	__atomic_store_n(&cq->consumer_index, index, __ATOMIC_RELEASE);
 	dma_publish32(cq->consumer_record, htobe32(index & MLX4_CQ_DB_INDEX_MASK));
+}
+
+/* Pairs with mlx4_cq_empty(). */
+static inline void mlx4_cq_set_oldest(struct mlx4_cq *cq, const void *cqe, bool odd_lap)
+{
+	__atomic_store_n(&cq->oldest, ptr_to_u64(cqe) + odd_lap, __ATOMIC_RELEASE);
+}
+
+static inline void mlx4_cq_consume(struct mlx4_cq *cq, uint32_t index)
+{
+	mlx4_cq_set_oldest(cq, mlx4_cqe_at(cq, index), index & (cq->mask + 1));
+	mlx4_cq_publish(cq, index);
 }
 
 /* cq.c */
@@ -331,6 +339,8 @@ int mlx4_check_qp_attr(const struct ibv_qp_init_attr_ex *attr);
 extern _Thread_local uint32_t mlx4_inline_receive;
 struct mlx4_qp *mlx4_qp_alloc(void);
 void mlx4_qp_free(struct mlx4_qp *qp, struct mlx4_context *context);
+/* Follows a destroy command, and passes on its positive @error. */
+int mlx4_qp_destroyed(struct mlx4_qp *qp, struct ibv_context *context, int error);
 struct ibv_qp *mlx4_open_qp(struct ibv_context *context, struct ibv_qp_open_attr *attr);
 struct ibv_qp *mlx4_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr);
 struct ibv_qp *mlx4_create_qp_ex(struct ibv_context *context, struct ibv_qp_init_attr_ex *attr);

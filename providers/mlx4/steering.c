@@ -116,19 +116,8 @@ int mlx4_modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr)
 
 int mlx4_destroy_wq(struct ibv_wq *wq)
 {
-	struct mlx4_context *context = mlx4_context_of(wq->context);
-	struct mlx4_qp *qp = qp_of(wq);
-	int error;
-
-	qp->entry.leaving = true;
-	error = ibv_cmd_destroy_wq(wq);
-	if (error) {
-		qp->entry.leaving = false;
-		return error;
-	}
-	mlx4_table_leave(&context->qps, &qp->entry);
-	mlx4_qp_free(qp, context);
-	return 0;
+	qp_of(wq)->entry.leaving = true;
+	return mlx4_qp_destroyed(qp_of(wq), wq->context, ibv_cmd_destroy_wq(wq));
 }
 
 struct ibv_rwq_ind_table *mlx4_create_rwq_ind_table(struct ibv_context *context,

@@ -19,6 +19,11 @@
 #define MOCK_RKEY 0x1234ff
 #define MOCK_CLOCK_OFFSET 0x70020
 
+struct mock_rereg {
+	uint64_t start, length, hca_va;
+	uint32_t flags, access_flags;
+};
+
 struct mock {
 	/* What the driver says. mock_reset() makes it a ConnectX-3 with an InfiniBand port. */
 	uint32_t abi_version;
@@ -52,7 +57,7 @@ struct mock {
 	const void *object; /* what the newest command for a PD, a table or a flow named */
 	uint64_t share_key;
 	struct ibv_moderate_cq moderation;
-	struct ib_uverbs_rereg_mr rereg;
+	struct mock_rereg rereg;
 	struct ibv_srq_attr srq_asked;
 	struct ibv_srq_attr srq_granted;
 	struct mlx4_ib_create_wq wq;

@@ -51,11 +51,11 @@ int ibv_cmd_rereg_mr(struct verbs_mr *vmr, uint32_t flags, void *addr, size_t le
 		     uint64_t hca_va, int access, struct ibv_pd *pd, struct ibv_rereg_mr *cmd,
 		     size_t cmd_sz, struct ib_uverbs_rereg_mr_resp *resp, size_t resp_sz)
 {
-	mock.rereg = (struct ib_uverbs_rereg_mr){ .flags = flags,
-						  .start = ptr_to_u64(addr),
-						  .length = length,
-						  .hca_va = hca_va,
-						  .access_flags = access };
+	mock.rereg = (struct mock_rereg){ .flags = flags,
+					  .start = ptr_to_u64(addr),
+					  .length = length,
+					  .hca_va = hca_va,
+					  .access_flags = access };
 	mock.object = pd;
 	return mock_command(0);
 }

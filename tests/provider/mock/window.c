@@ -79,11 +79,11 @@ static void reregistration_reaches_the_driver(void **state)
 {
 	const int flags = IBV_REREG_MR_CHANGE_TRANSLATION | IBV_REREG_MR_CHANGE_PD;
 	struct verbs_mr *mr = verbs_mr_of(provider.reg_mr(card.pd, &card, 8, 0, 0));
-	const struct ib_uverbs_rereg_mr expected = { .flags = flags,
-						     .start = ptr_to_u64(&mock),
-						     .length = 16,
-						     .hca_va = ptr_to_u64(&mock),
-						     .access_flags = IBV_ACCESS_LOCAL_WRITE };
+	const struct mock_rereg expected = { .flags = flags,
+					     .start = ptr_to_u64(&mock),
+					     .length = 16,
+					     .hca_va = ptr_to_u64(&mock),
+					     .access_flags = IBV_ACCESS_LOCAL_WRITE };
 
 	mock.object = NULL;
 	assert_int_equal(provider.rereg_mr(mr, flags, card.pd, &mock, 16, IBV_ACCESS_LOCAL_WRITE),
