@@ -14,9 +14,12 @@
 #define __has_feature(feature) 0 /* NOLINT: as clang has it */
 #endif
 
+/* TSan maps memory through these calls before it is ready to watch them. */
+#define UNWATCHED __attribute__((no_sanitize("thread")))
+
 _Thread_local struct supply supply;
 
-static bool withholds(void)
+static UNWATCHED bool withholds(void)
 {
 	if (!supply.until_failure || --supply.until_failure)
 		return false;
@@ -24,7 +27,7 @@ static bool withholds(void)
 	return true;
 }
 
-void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset)
+UNWATCHED void *mmap(void *address, size_t length, int protection, int flags, int fd, off_t offset)
 {
 	void *pages;
 
@@ -56,7 +59,7 @@ void *mremap(void *from, size_t length, size_t new_length, int flags, ...)
 	return IN_LIBC(mremap)(from, length, new_length, flags, to);
 }
 
-int munmap(void *address, size_t length)
+UNWATCHED int munmap(void *address, size_t length)
 {
 	supply.mapped_bytes -= (long)length;
 	return IN_LIBC(munmap)(address, length);
