@@ -300,7 +300,8 @@ static NOINLINE enum copy_result take_result(struct qp *qp, const struct link *l
 static bool take_answer(struct qp *qp, const struct link *link, const struct flight *flight,
 			const struct parcel *answer)
 {
-	bool refused = answer && ((const struct packet *)answer->header)->verdict != VERDICT_DONE;
+	bool refused = answer && unlikely(link_oldest_may_be_refused(link)) &&
+		       ((const struct packet *)answer->header)->verdict != VERDICT_DONE;
 	enum syndrome syndrome = SYNDROME_NONE;
 
 	if (flight->brings_data && likely(answer && !refused)) {

@@ -9,6 +9,7 @@
 #include <stdatomic.h>
 
 #include "util/base.h"
+#include "util/tuning.h"
 
 /* Zeroed memory is a free lock. */
 struct lock {
@@ -17,8 +18,8 @@ struct lock {
 	_Atomic uint32_t sleepers;
 };
 
-COLD void lock_wait(struct lock *lock);
-COLD void lock_wake(struct lock *lock);
+NOINLINE void lock_wait(struct lock *lock);
+NOINLINE void lock_wake(struct lock *lock);
 
 static inline bool lock_try(struct lock *lock)
 {

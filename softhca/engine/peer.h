@@ -14,6 +14,8 @@
 #define SILENCE_BEFORE_RETRYING (5 * SECOND) /* RC retry timers begin to count */
 
 #define REPLY_WAIT (2 * MICROSECOND)
+/* About 0.2 us, in which the reply is seen sooner than through the caller's own loop. */
+#define LOOKS_FOR_REPLY 256
 
 /* Few enough that a slow consumer holds its sender back before its receives run out. */
 #define ARRIVALS_PER_PASS 16
@@ -105,8 +107,9 @@ static inline bool peer_has_work(struct peer *peer, bool patient)
 	struct link *link = &peer->link;
 
 	if (patient && peer->reply_due) {
-		if (link_has_arrival(link))
-			return true;
+		for (int i = 0; i < LOOKS_FOR_REPLY; i++)
+			if (link_has_arrival(link))
+				return true;
 		if (clock_now() < peer->reply_due)
 			return false;
 		hunch_was_wrong(&peer->replies);

@@ -53,7 +53,8 @@ static inline bool region_contains(const struct region *region, uint64_t iova, u
 	return length <= region->length && iova - region->iova <= region->length - length;
 }
 
-static inline bool region_allows(const struct region *region, const struct key_use *use)
+/* Left to itself, gcc shares one copy with the cold callers, and takes all callers for cold. */
+static ALWAYS_INLINE bool region_allows(const struct region *region, const struct key_use *use)
 {
 	return region->pd == use->pd && region->access & use->access &&
 	       (!region->qpn || region->qpn == use->qpn) &&

@@ -118,7 +118,7 @@ static COLD void refuse_arrival(struct peer *peer, const struct arrival *arrival
 				enum verdict verdict)
 {
 	write_refusal(arrival, verdict);
-	link_answer(&peer->link);
+	link_refuse(&peer->link);
 	if (arrival->packet.transport == IBV_QPT_UD || arrival->packet.transport == IBV_QPT_UC)
 		engine_count(peer->engine, COUNT_DROPS, arrival->packet.flags & PACKET_FIRST);
 	if (arrival->qp)

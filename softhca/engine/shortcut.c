@@ -72,10 +72,6 @@ static bool send_one(struct qp *qp, struct peer *peer, const struct control_segm
 	    wqe->fence_size & CONTROL_FENCE || !find_data(qp, wqe, &data, &length) ||
 	    !link_prepare(&peer->link, length, &parcel))
 		return false;
-	peer->flights[peer->link.sent % LINK_CELLS] = (struct flight){
-		qp->number, sq->epoch, length,
-		length,	    opcode,    .wants_cqe = (flags & CONTROL_WANTS_CQE) == CONTROL_WANTS_CQE
-	};
 	copy_bytes(parcel.payload, data, length);
 	packet = memcpy(parcel.header, &qp->outgoing, sizeof(qp->outgoing));
 	packet->flags = PACKET_FIRST | (sq->in_flight ? 0 : PACKET_RESTART) |
@@ -86,6 +82,11 @@ static bool send_one(struct qp *qp, struct peer *peer, const struct control_segm
 	packet->immediate = wqe->immediate;
 	link_send(&peer->link);
 
+	/* The rest is done while the cell travels. */
+	peer->flights[(peer->link.sent - 1) % LINK_CELLS] = (struct flight){
+		qp->number, sq->epoch, length,
+		length,	    opcode,    .wants_cqe = (flags & CONTROL_WANTS_CQE) == CONTROL_WANTS_CQE
+	};
 	packets = packets_in(length, qp->mtu);
 	sq->next.psn = (sq->next.psn + packets) & PSN_MASK;
 	sq->next.index++;

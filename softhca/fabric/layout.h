@@ -169,7 +169,7 @@ struct fabric_shared {
 /* One request, answered in place. Up to 16 bytes of payload share the header's cache line. */
 struct cell {
 	alignas(FABRIC_APART) _Atomic uint16_t sequence; /* its number plus one, written last */
-	uint16_t answered; /* as in the opposite channel, which then need not be read */
+	uint16_t answered; /* as in the opposite channel, unless that has had a refusal lately */
 	uint32_t extent; /* the payload's length; above it, its bulk line if it does not fit here */
 	alignas(8) unsigned char header[CELL_HEADER_SIZE];
 	unsigned char payload[CELL_INLINE_SIZE];
@@ -191,9 +191,10 @@ struct errand {
 	uint64_t address;
 };
 
-/* One direction of a link. The receiver writes the two words. */
+/* One direction of a link. The receiver writes the three words. */
 struct channel {
 	alignas(FABRIC_APART) _Atomic uint32_t answered;
+	_Atomic uint32_t refused;			/* no cell from this number on has been */
 	alignas(FABRIC_APART) _Atomic uint32_t watched; /* the receiver looks here without news */
 	alignas(FABRIC_APART) struct errand errand;
 	struct cell cells[LINK_CELLS];

@@ -40,6 +40,7 @@ int link_open(struct link *link, struct fabric *fabric, unsigned int slot)
 
 	*link = (struct link){
 		.peer = fabric_member(fabric, slot),
+		.received_at_refusal = -LINK_CELLS - 1,
 		.bulk_size = LINK_FIRST_BULK_SIZE,
 		.fabric = fabric,
 		.offset = offset_of_pair(fabric->slot, slot),

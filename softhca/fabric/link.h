@@ -30,8 +30,10 @@ struct link {
 	struct channel *out;
 	struct member *peer;
 	uint32_t received;
+	uint32_t received_at_refusal;
 	uint32_t sent;
 	uint32_t answered; /* as far as we have seen */
+	uint32_t refused;  /* likewise */
 	uint32_t settled;
 
 	/* Payloads take the bulk area first in, first out. */
@@ -133,12 +135,15 @@ static inline void link_send(struct link *link)
 		link->bulk_head = link_extent_end(extent);
 		link->bulk_users++;
 	}
-	cell->answered = link->received;
+	/* An impossible count sends the peer to the channel, which also tells of refusals. */
+	cell->answered = link->received - link->received_at_refusal <= LINK_CELLS ?
+				 link->received ^ 0x8000 :
+				 link->received;
 	cell->extent = extent.bulk_line << CELL_LENGTH_BITS | extent.length;
 	/* Pairs with link_has_arrival(). */
 	atomic_store_explicit(&cell->sequence, ++link->sent, memory_order_release);
-	/* Takes a line back from the receiver before it is needed, and before it looks there. */
-	if (link_unsettled(link) < LINK_CELLS - CELLS_AHEAD)
+	/* In a stream, takes a line back from the receiver before either needs it. */
+	if (link_unsettled(link) > CELLS_AHEAD && link_unsettled(link) < LINK_CELLS - CELLS_AHEAD)
 		prefetch_to_write(&link->out->cells[(link->sent + CELLS_AHEAD) % LINK_CELLS]);
 }
 
@@ -203,6 +208,14 @@ static inline void link_answer(struct link *link)
 	atomic_store_explicit(&link->in->answered, ++link->received, memory_order_release);
 }
 
+/* The same, for a refusal. Only then does the sender read the header back. */
+static inline void link_refuse(struct link *link)
+{
+	link->received_at_refusal = link->received;
+	atomic_store_explicit(&link->in->refused, link->received + 1, memory_order_relaxed);
+	link_answer(link);
+}
+
 /* How many cells are known to be answered, and are not settled. */
 static inline uint32_t link_answers(const struct link *link)
 {
@@ -213,7 +226,13 @@ static inline uint32_t link_answers(const struct link *link)
 static inline uint32_t link_look_for_answers(struct link *link)
 {
 	link_hear_answers(link, atomic_load(&link->out->answered));
+	link->refused = atomic_load_explicit(&link->out->refused, memory_order_relaxed);
 	return link_answers(link);
+}
+
+static inline bool link_oldest_may_be_refused(const struct link *link)
+{
+	return link->refused - link->settled - 1 < LINK_CELLS;
 }
 
 static inline struct parcel link_oldest(const struct link *link)
