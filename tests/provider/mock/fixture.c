@@ -347,3 +347,9 @@ void skip_when_sanitized(const char *reason)
 	print_message("# %s\n", reason);
 	skip();
 }
+
+void skip_when_tsan_is_blind(void)
+{
+	if (mock.extended && strstr(getenv("SANITIZERS") ?: "", "thread"))
+		skip_when_sanitized("TSan sees no order between two mappings of one page");
+}
