@@ -12,6 +12,8 @@
 
 #include "examples/pingpong/pingpong.h"
 
+#define DOMAIN_FILE "/tmp/xrc_domain"
+
 static struct peer {
 	int socket;
 	struct ibv_qp *receive_qp;
@@ -19,18 +21,26 @@ static struct peer {
 	unsigned int received;
 } peers[MAX_LANES];
 
-/* A file would let other processes put their SRQs in the domain. Here one process has them all. */
+/*
+ * rdma-core's server sends to one client's SRQ through another client's receive QP, so the clients
+ * of one host must meet in the domain that this file names. Alone, a private one will do.
+ */
 static void open_domain(struct pingpong *pp)
 {
 	struct ibv_xrcd_init_attr init = {
 		.comp_mask = IBV_XRCD_INIT_ATTR_FD | IBV_XRCD_INIT_ATTR_OFLAGS,
-		.fd = -1,
+		.fd = open(DOMAIN_FILE, O_RDONLY | O_CREAT | O_NOFOLLOW | O_NONBLOCK, 0644),
 		.oflags = O_CREAT,
 	};
 
+	if (init.fd < 0)
+		fprintf(stderr, "The XRC domain is private. %s: %s\n", DOMAIN_FILE,
+			strerror(errno));
 	pp->domain = ibv_open_xrcd(pp->context, &init);
 	if (!pp->domain)
 		die_why(errno, "Couldn't open the XRC domain");
+	if (init.fd >= 0)
+		close(init.fd);
 }
 
 static void create_srq(struct pingpong *pp)
@@ -87,7 +97,7 @@ static void send_address(const struct lane *lane, const struct peer *peer)
 	send_all(peer->socket, text, sizeof(text), "local address");
 }
 
-/* The server answers only when its QPs are ready, so the client may send at once. */
+/* The server's first message may come before the client's QPs are ready. Retries cover that. */
 static void meet(struct pingpong *pp, struct lane *lane, struct peer *peer)
 {
 	char text[XRC_ADDRESS_SIZE];
@@ -119,9 +129,11 @@ static void meet_peers(struct pingpong *pp)
 		close(listener);
 }
 
+/* Here the server begins, and each client answers. */
 static void send_when_due(struct pingpong *pp, struct lane *lane, struct peer *peer)
 {
-	bool our_turn = pp->opt.server ? peer->sent == peer->received : peer->sent < peer->received;
+	bool is_client = pp->opt.server;
+	bool our_turn = is_client ? peer->sent < peer->received : peer->sent == peer->received;
 
 	if (!our_turn || lane->sending || peer->sent == pp->opt.iters)
 		return;
@@ -141,7 +153,9 @@ static unsigned int take_completion(struct pingpong *pp)
 			pp->lanes[i].sending = false;
 			return i;
 		}
-		if (wc.wr_id == RECEIVE_ID && wc.qp_num == pp->lanes[i].local.qpn) {
+		/* A client's messages may come through a QP of any process in the domain. */
+		if (wc.wr_id == RECEIVE_ID &&
+		    (pp->opt.server || wc.qp_num == pp->lanes[i].local.qpn)) {
 			if (++peers[i].received > pp->opt.iters)
 				die("The peer sent more than --num_tests, which is %u",
 				    pp->opt.iters);
@@ -154,7 +168,8 @@ static unsigned int take_completion(struct pingpong *pp)
 
 static void bounce_with_peers(struct pingpong *pp)
 {
-	send_when_due(pp, pp->lanes, peers);
+	for (unsigned int i = 0; i < pp->opt.num_qp; i++)
+		send_when_due(pp, &pp->lanes[i], &peers[i]);
 	for (uint64_t left = UINT64_C(2) * pp->opt.num_qp * pp->opt.iters; left; left--) {
 		unsigned int i = take_completion(pp);
 
@@ -183,7 +198,6 @@ int main(int argc, char **argv)
 {
 	struct pingpong pp = { .opt = default_options };
 
-	pp.opt.mtu = 2048;
 	pp.opt.iters = 5;
 	pp.opt.shared_receives = pp.opt.many_clients = true;
 	parse_options(&pp.opt, "pdismcnleog", argc, argv);
