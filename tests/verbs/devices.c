@@ -82,7 +82,7 @@ static void software_device_reports_a_connectx3(struct pair *p)
 	assert_int_equal(port->active_mtu, IBV_MTU_4096);
 	assert_int_equal(port->max_msg_sz, 1 << 30);
 	assert_int_equal(port->gid_tbl_len, 128);
-	assert_int_equal(port->pkey_tbl_len, 128);
+	assert_int_equal(port->pkey_tbl_len, port->link_layer == IBV_LINK_LAYER_ETHERNET ? 1 : 128);
 }
 
 static void port_is_up_and_has_an_address(struct pair *p)

@@ -165,7 +165,9 @@ static void write_with_immediate_and_a_bad_rkey_fails_its_receive(struct pair *p
 	post(&p->a, &work);
 	assert_completion(&p->a, IBV_WC_REM_ACCESS_ERR);
 	assert_receive(&p->b, IBV_WC_LOC_ACCESS_ERR);
-	assert_receive(&p->b, IBV_WC_WR_FLUSH_ERR);
+	/* An SRQ keeps the rest. */
+	if (!p->b.srq)
+		assert_receive(&p->b, IBV_WC_WR_FLUSH_ERR);
 }
 
 /* The responder never hears of it. Only a reliable QP loses its receive queue too. */
@@ -325,7 +327,7 @@ static const struct test tests[] = {
 	TEST(bad_last_entry_keeps_the_whole_packet_back, RC, .opcodes = SEND | WRITE, .sge = 2),
 	TEST(result_needs_a_writable_region, RC, .opcodes = READ | ATOMICS),
 	TEST(source_needs_no_rights, ANY_QP | CONTEXTS, .opcodes = SEND | WRITE),
-	TEST(message_over_the_ports_limit_is_a_length_error, ONCE, .sge = 32, .size = 33 * MIB),
+	TEST(message_over_the_ports_limit_is_a_length_error, ONCE, .sge = 31, .size = 34 * MIB),
 	TEST(receive_into_a_bad_region_fails_on_both_sides, ANY_QP),
 	TEST(receive_that_is_too_short_fails_on_both_sides, CONNECTED, .size = 400 * KIB),
 };
