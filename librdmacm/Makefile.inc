@@ -32,7 +32,6 @@ librdmacm_librdmacm_la_SOURCES = \
 	librdmacm/srq.c \
 	librdmacm/sync.c \
 	librdmacm/transition.c \
-	librdmacm/ucm.h \
 	librdmacm/user_event.c
 librdmacm_librdmacm_la_LIBADD = $(librdmacm_parts) libibverbs/libibverbs.la
 EXTRA_librdmacm_librdmacm_la_DEPENDENCIES = librdmacm/librdmacm.map

@@ -6,8 +6,8 @@
 #include <stdatomic.h>
 
 #include "libibverbs/backend.h"
-#include "librdmacm/ucm.h"
 #include "util/base.h"
+#include "util/ucm.h"
 
 struct cm_channel {
 	struct rdma_event_channel rdma; /* fd is -1 once the program has destroyed it */

@@ -1,1 +1,1 @@
-EXTRA_DIST += scripts/bench scripts/demo scripts/lib.sh scripts/lint scripts/test
+EXTRA_DIST += scripts/bench scripts/demo scripts/lib.sh scripts/lint scripts/rooms scripts/test

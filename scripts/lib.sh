@@ -83,7 +83,7 @@ build_tree() {
 	shift 2
 	echo "Building in $top/build/$name" >&2
 	configure_tree "$name" "$@"
-	quietly make -C "$top/build/$name" -j"$(nproc)" "$target" || die 'the build failed'
+	quietly flock "$top/build/$name" make -C "$top/build/$name" -j"$(nproc)" "$target" || die 'the build failed'
 }
 
 tally_passed=0

@@ -7,5 +7,7 @@ noinst_HEADERS += \
 	util/memcheck.h \
 	util/number.h \
 	util/reason.h \
+	util/restart.h \
 	util/sparse.h \
-	util/tuning.h
+	util/tuning.h \
+	util/ucm.h

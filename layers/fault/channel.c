@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #include "libibverbs/layer/plugin.h"
-#include "librdmacm/rsocket/restart.h"
+#include "util/restart.h"
 
 static struct layer_map channels; /* by the program's descriptor + 1 */
 

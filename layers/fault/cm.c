@@ -10,7 +10,7 @@
 #include "layers/fault/channel.h"
 #include "layers/fault/fault.h"
 #include "libibverbs/backend.h"
-#include "librdmacm/ucm.h"
+#include "util/ucm.h"
 
 /* All under the lock. */
 struct fault_id {

@@ -7,7 +7,7 @@
 
 #include "layers/fault/fault.h"
 #include "layers/objects.h"
-#include "librdmacm/rsocket/restart.h"
+#include "util/restart.h"
 
 static enum fault_call calls[VERBENA_CALLS];
 static struct verbs_context_ops wrappers;

@@ -13,8 +13,8 @@
 #include "libibverbs/context.h"
 #include "libibverbs/event.h"
 #include "libibverbs/layer/host.h"
-#include "librdmacm/rsocket/restart.h"
 #include "util/reason.h"
+#include "util/restart.h"
 
 struct injected_events {
 	int device_fd;

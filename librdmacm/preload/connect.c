@@ -6,9 +6,9 @@
 #include <unistd.h>
 
 #include "librdmacm/preload/preload.h"
-#include "librdmacm/rsocket/restart.h"
 #include "librdmacm/rsocket/sockaddr.h"
 #include "util/number.h"
+#include "util/restart.h"
 
 /* A host without RDMA may not answer at all. */
 #define CONNECT_PATIENCE_MS 4000

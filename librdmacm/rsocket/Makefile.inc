@@ -27,7 +27,6 @@ librdmacm_rsocket_librsocket_la_SOURCES = \
 	librdmacm/rsocket/poll.c \
 	librdmacm/rsocket/resources.c \
 	librdmacm/rsocket/resources.h \
-	librdmacm/rsocket/restart.h \
 	librdmacm/rsocket/service.c \
 	librdmacm/rsocket/service.h \
 	librdmacm/rsocket/sockaddr.c \

@@ -3,9 +3,9 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
-#include "librdmacm/rsocket/restart.h"
 #include "librdmacm/rsocket/wait.h"
 #include "util/cancel.h"
+#include "util/restart.h"
 
 static __thread unsigned int cancellation_holds;
 static __thread int callers_cancel_state;

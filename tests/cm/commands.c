@@ -10,8 +10,8 @@
 #include <stdatomic.h>
 
 #include "libibverbs/backend.h"
-#include "librdmacm/ucm.h"
 #include "tests/cm/fixture.h"
+#include "util/ucm.h"
 
 enum {
 	THREADS = 16,

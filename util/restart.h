@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Whether a blocking call goes on after a signal. */
-#ifndef LIBRDMACM_RSOCKET_RESTART_H
-#define LIBRDMACM_RSOCKET_RESTART_H
+#ifndef UTIL_RESTART_H
+#define UTIL_RESTART_H
 
 #include <signal.h>
 #include <stdbool.h>

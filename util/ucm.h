@@ -1,7 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The commands of the kernel's rdma_ucm, in a form that can stand beside <rdma/rdma_cma.h>. */
-#ifndef LIBRDMACM_UCM_H
-#define LIBRDMACM_UCM_H
+#ifndef UTIL_UCM_H
+#define UTIL_UCM_H
 
 #include <rdma/rdma_cma.h>
 
