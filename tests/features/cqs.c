@@ -190,7 +190,8 @@ static void clock_runs_at_the_rate_that_the_device_reports(struct pair *p)
 	times[2] = now_us();
 	ticks = read_clock(p->a.host) - first;
 	times[3] = now_us();
-	assert_true(khz > 0);
+	if (!khz)
+		fail_because("hca_core_clock is 0");
 	assert_in_range(ticks * 1000 / khz, (times[2] - times[1]) * 99 / 100,
 			(times[3] - times[0]) * 101 / 100);
 }

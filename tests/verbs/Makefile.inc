@@ -9,6 +9,7 @@ tests_verbs_libfixture_la_SOURCES = \
 	tests/verbs/fixture/host.c \
 	tests/verbs/fixture/memory.c \
 	tests/verbs/fixture/objects.c \
+	tests/verbs/fixture/pair.h \
 	tests/verbs/fixture/reasons.c \
 	tests/verbs/fixture/suite.c \
 	tests/verbs/fixture/work.c \
