@@ -147,7 +147,7 @@ static struct ibv_send_wr random_request(const struct qp *qp, struct ibv_sge *sg
 					    6 * least + below(bytes / wr.num_sge + 1 - 6 * least),
 					    below(99) };
 	/* A write of no inline bytes goes by BlueFlame in a batch, but not in a list. */
-	if (wr.send_flags & IBV_SEND_INLINE && wr.num_sge && !sges->length)
+	if (wr.send_flags & IBV_SEND_INLINE && wr.num_sge > 0 && !sges->length)
 		sges->length = 1;
 	return wr;
 }
