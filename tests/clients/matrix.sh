@@ -47,6 +47,19 @@ perftest() {
 	pair "$1" "200 * $size" "$size +200 +[0-9.]+" "ib_$2 -F -n 200 $option ${gid:+-x $gid} ${*:3}"
 }
 
+# It names its domains by files in /tmp, and leaves them there.
+perftest_xrc() {
+	local file files=(/tmp/xrc_domain_{server,client}) made=()
+
+	[[ ${VERBENA_TEST_CLIENTS-} == all ]] || return 0
+	for file in "${files[@]}"; do
+		[[ -e $file ]] || made+=("$file")
+		[[ ! -e $file || -r $file ]] || { skip "$1, XRC" "another user has $file" && return; }
+	done
+	perftest "$1, XRC" "$1" -c XRC
+	rm -f "${made[@]}"
+}
+
 client_perftest() {
 	local test
 
@@ -54,7 +67,7 @@ client_perftest() {
 	perftest '*write_bw through rdma_cm' write_bw -R
 	for test in {send,write,read,atomic}_{lat,bw}; do
 		perftest "$test" "$test"
-		perftest "$test, XRC" "$test" -c XRC
+		perftest_xrc "$test"
 	done
 	for test in {send,write}_{lat,bw}; do
 		perftest "$test, UC" "$test" -c UC
@@ -70,7 +83,7 @@ client_perftest() {
 }
 
 client_qperf() {
-	local test command="qperf $address -t 0.2"
+	local test command="qperf $address -t 1"
 
 	require qperf qperf
 	row '*rc_bw' 65536 'bw += ' qperf "$command rc_bw" stays
