@@ -125,7 +125,8 @@ static void describe_cq(const struct cq_object *cq, struct command *command)
 	uint32_t number = cq->object.handle + 1;
 
 	*(struct ib_uverbs_create_cq_resp *)command->reply =
-		(struct ib_uverbs_create_cq_resp){ cq->object.handle, cq->cq.count - 1 };
+		(struct ib_uverbs_create_cq_resp){ .cq_handle = cq->object.handle,
+						   .cqe = cq->cq.count - 1 };
 	if (!command->allocates) {
 		((struct mlx4_ib_create_cq_resp *)command->driver_reply)->cqn = number;
 		return;

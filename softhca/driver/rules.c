@@ -104,9 +104,9 @@ static const struct rule ex_rules[] = {
 		QP_QUEUES),
 	EX_RULE(MODIFY_QP, command_modify_qp_ex, ACTS_ON(qp, CORE(modify_qp)),
 		GIVES(CORE(ex_modify_qp_resp)), USER_HANDLE),
-	EX_RULE(CREATE_FLOW, NULL),
-	EX_RULE(CREATE_WQ, NULL),
-	EX_RULE(CREATE_RWQ_IND_TBL, NULL),
+	EX_RULE(CREATE_FLOW, .handler = NULL),
+	EX_RULE(CREATE_WQ, .handler = NULL),
+	EX_RULE(CREATE_RWQ_IND_TBL, .handler = NULL),
 };
 
 int rule_find(uint32_t code, bool extended_dialect, const struct rule **found)

@@ -6,11 +6,11 @@
 #define POOL 4096
 #define EVENT_SOURCES 40
 
-static int reregister(struct host *host, struct ib_uverbs_rereg_mr request)
+static int reregister(struct host *host, const struct ib_uverbs_rereg_mr *request)
 {
 	struct ib_uverbs_rereg_mr_resp reply;
 
-	return ASK(host->context, IB_USER_VERBS_CMD_REREG_MR, request, reply);
+	return ASK(host->context, IB_USER_VERBS_CMD_REREG_MR, *request, reply);
 }
 
 static void refused_reregistration_leaves_the_region_as_it_was(struct pair *p)
@@ -21,13 +21,13 @@ static void refused_reregistration_leaves_the_region_as_it_was(struct pair *p)
 					      .access_flags = IBV_ACCESS_REMOTE_WRITE,
 					      .length = 1 };
 
-	assert_refused(host, reregister(host, request), EINVAL, DEVICE, "flags is 0");
+	assert_refused(host, reregister(host, &request), EINVAL, DEVICE, "flags is 0");
 	request.flags = 8;
-	assert_refused(host, reregister(host, request), EOPNOTSUPP, DEVICE, "flags is 0x8");
+	assert_refused(host, reregister(host, &request), EOPNOTSUPP, DEVICE, "flags is 0x8");
 	request.flags = IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_ACCESS;
-	assert_refused(host, reregister(host, request), EINVAL, DEVICE, "LOCAL_WRITE");
+	assert_refused(host, reregister(host, &request), EINVAL, DEVICE, "LOCAL_WRITE");
 	request.flags = IBV_REREG_MR_CHANGE_PD | IBV_REREG_MR_CHANGE_TRANSLATION;
-	assert_refused(host, reregister(host, request), EFAULT, DEVICE, "not mapped");
+	assert_refused(host, reregister(host, &request), EFAULT, DEVICE, "not mapped");
 	transfer(&p->a, IBV_WR_RDMA_WRITE, 64);
 }
 
@@ -40,9 +40,9 @@ static void read_only_pages_cannot_be_reregistered_for_writing(struct pair *p)
 					      .flags = IBV_REREG_MR_CHANGE_ACCESS,
 					      .access_flags = IBV_ACCESS_LOCAL_WRITE };
 
-	assert_refused(host, reregister(host, request), EPERM, DEVICE, "not writable");
+	assert_refused(host, reregister(host, &request), EPERM, DEVICE, "not writable");
 	request.access_flags = IBV_ACCESS_REMOTE_READ;
-	assert_int_equal(reregister(host, request), 0);
+	assert_int_equal(reregister(host, &request), 0);
 }
 
 static void unknown_types_are_refused(struct pair *p)

@@ -77,7 +77,7 @@ static void cq_has_invalid_entries_and_records_apart(struct pair *p)
 	destroy_raw_cq(context, &cq);
 }
 
-static void assert_shape(struct host *host, struct ib_uverbs_create_qp request,
+static void assert_shape(struct host *host, const struct ib_uverbs_create_qp *request,
 			 struct extended_ring sq, struct extended_ring rq, uint32_t inline_size)
 {
 	struct {
@@ -86,7 +86,7 @@ static void assert_shape(struct host *host, struct ib_uverbs_create_qp request,
 	} reply;
 	uint64_t destroy[3] = { 0 }, reported;
 
-	assert_int_equal(ASK(host->context, IB_USER_VERBS_CMD_CREATE_QP, request, reply), 0);
+	assert_int_equal(ASK(host->context, IB_USER_VERBS_CMD_CREATE_QP, *request, reply), 0);
 	assert_memory_equal(&reply.driver.sq, &sq, sizeof(sq));
 	assert_memory_equal(&reply.driver.rq, &rq, sizeof(rq));
 	assert_int_equal(reply.driver.sq_headroom, 2048 / sq.stride + 1);
@@ -117,16 +117,16 @@ static void qp_is_sized_from_its_capabilities(struct pair *p)
 
 	for (size_t i = 0; i < ARRAY_SIZE(rows); i++)
 		assert_shape(p->a.host,
-			     (struct ib_uverbs_create_qp){ .pd_handle = p->a.host->pd->handle,
-							   .send_cq_handle = p->a.send_cq->handle,
-							   .recv_cq_handle = p->a.recv_cq->handle,
-							   .max_send_wr = rows[i].cap.max_send_wr,
-							   .max_recv_wr = rows[i].cap.max_recv_wr,
-							   .max_send_sge = rows[i].cap.max_send_sge,
-							   .max_recv_sge = rows[i].cap.max_recv_sge,
-							   .max_inline_data =
-								   rows[i].cap.max_inline_data,
-							   .qp_type = rows[i].type },
+			     &(struct ib_uverbs_create_qp){
+				     .pd_handle = p->a.host->pd->handle,
+				     .send_cq_handle = p->a.send_cq->handle,
+				     .recv_cq_handle = p->a.recv_cq->handle,
+				     .max_send_wr = rows[i].cap.max_send_wr,
+				     .max_recv_wr = rows[i].cap.max_recv_wr,
+				     .max_send_sge = rows[i].cap.max_send_sge,
+				     .max_recv_sge = rows[i].cap.max_recv_sge,
+				     .max_inline_data = rows[i].cap.max_inline_data,
+				     .qp_type = rows[i].type },
 			     rows[i].sq, rows[i].rq, rows[i].inline_size);
 }
 
@@ -137,7 +137,7 @@ static void driver_keeps_no_spare_slot_in_an_srq(struct pair *p)
 						.max_wr = 16384,
 						.max_sge = 1 };
 	struct {
-		struct ib_uverbs_create_srq_resp core;
+		uint32_t handle, max_wr, max_sge, srqn;
 		struct extended_create_srq_resp driver;
 	} reply;
 	struct ib_uverbs_query_srq_resp state;
@@ -145,9 +145,9 @@ static void driver_keeps_no_spare_slot_in_an_srq(struct pair *p)
 
 	assert_int_equal(host->device.max_srq_wr, 16383);
 	assert_int_equal(ASK(host->context, IB_USER_VERBS_CMD_CREATE_SRQ, request, reply), 0);
-	assert_int_equal(reply.core.max_wr, 16384);
+	assert_int_equal(reply.max_wr, 16384);
 	assert_int_equal(reply.driver.count, 16384);
-	naming[1] = reply.core.srq_handle;
+	naming[1] = reply.handle;
 	assert_int_equal(ASK(host->context, IB_USER_VERBS_CMD_QUERY_SRQ, naming, state), 0);
 	assert_int_equal(state.max_wr, 16384);
 	assert_int_equal(ASK(host->context, IB_USER_VERBS_CMD_DESTROY_SRQ, naming, reported), 0);

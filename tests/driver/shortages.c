@@ -70,7 +70,8 @@ static void fill_file_system(const struct ground *ground, unsigned int slack)
 	const char *folder = getenv("VERBENA_FABRIC_DIR");
 	off_t size = 0;
 
-	assert_non_null(folder);
+	if (!folder)
+		fail_because("VERBENA_FABRIC_DIR is not set");
 	filler = open(folder, O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
 	assert_return_code(filler, errno);
 	for (off_t step = MIB; step >= getpagesize(); step /= 2)
