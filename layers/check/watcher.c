@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* A thread that notices sends that do not complete, since the program may be asleep. */
 #include <poll.h>
+#include <semaphore.h>
 #include <signal.h>
 #include <time.h>
 
@@ -15,6 +16,7 @@
 #define SLOWEST_BYTES_PER_TICK (256 * 1024)
 
 static bool running;
+static sem_t started;
 
 /* The send queue, as it is at a tick. */
 struct backlog {
@@ -137,6 +139,7 @@ static bool tick(void)
 static void *watch(void *unused)
 {
 	pthread_setname_np(pthread_self(), "verbena-check");
+	sem_post(&started);
 	do
 		nanosleep(&(struct timespec){ .tv_nsec = TICK_NS }, NULL);
 	while (tick());
@@ -151,12 +154,17 @@ void watcher_start(void)
 
 	if (running)
 		return;
+	sem_init(&started, 0, 0);
 	sigfillset(&all);
 	pthread_sigmask(SIG_SETMASK, &all, &old);
 	running = !pthread_create(&thread, NULL, watch, NULL);
 	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (running)
-		pthread_detach(thread);
+	if (!running)
+		return;
+	pthread_detach(thread);
+	/* A fork() amid a thread's start can leave a sanitizer's allocator locked in the child. */
+	while (sem_wait(&started))
+		continue;
 }
 
 void watcher_forget(void)

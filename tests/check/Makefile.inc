@@ -16,6 +16,11 @@ tests_check_completions_CFLAGS = $(TEST_C_FLAGS)
 tests_check_completions_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_check_completions_LDADD = $(CHECK_TEST_LIBS)
 
+check_PROGRAMS += tests/check/events
+tests_check_events_CFLAGS = $(TEST_C_FLAGS)
+tests_check_events_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_events_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la
+
 check_PROGRAMS += tests/check/mechanism
 tests_check_mechanism_SOURCES = tests/check/mechanism.c libibverbs/layer/map.c
 tests_check_mechanism_CFLAGS = $(TEST_C_FLAGS)

@@ -99,8 +99,9 @@ void expect_no_line(void)
 	while (allowed && take_line(allowed))
 		continue;
 	read_lines(lines);
+	/* The leak checker remarks on the threads that a forked child lacks. */
 	for (size_t i = 0; i < count; i++)
-		if (!taken[i])
+		if (!taken[i] && !strstr(lines[i], "was not suspended"))
 			fail_because("unexpected: %s", lines[i]);
 }
 
