@@ -8,12 +8,14 @@
  * counts as a user.
  */
 #include <fcntl.h>
+#include <fnmatch.h>
 #include <stdio.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
+#include "softhca/fabric/counter_files.h"
 #include "softhca/fabric/folder.h"
 #include "softhca/fabric/keeper.h"
 #include "softhca/fabric/storage.h"
@@ -177,13 +179,42 @@ static void remove_fabric(int parent, const char *name, int folder)
 	folder_remove(parent, name, folder);
 }
 
+static void remove_if_ours(int folder, const char *name, void *found)
+{
+	static const char *const patterns[] = { TREE_PREFIX "[1-8]-????????",
+						KEEPER_PREFIX "[0-9]*-[0-9]*",
+						DRAFT_PREFIX "????????????????" };
+
+	for (size_t i = 0; i < ARRAY_SIZE(patterns); i++) {
+		if (fnmatch(patterns[i], name, 0))
+			continue;
+		folder_remove_entry(folder, name, NULL);
+		*(bool *)found = true;
+	}
+}
+
+/*
+ * A fabric appears whole, so a folder without the file is none. But a removal can fall short, when
+ * two get in each other's way or a last thread still writes a counter, and must not block the name.
+ */
+static void remove_debris(int parent, const char *name, int folder)
+{
+	bool found = false;
+
+	folder_visit(folder, remove_if_ours, &found);
+	if (found)
+		unlinkat(parent, name, AT_REMOVEDIR);
+}
+
 static int use_existing(int parent, const char *name, int folder, const char *path)
 {
 	int fd = open_state(folder, 0);
 	int err = -EAGAIN;
 
-	if (fd == -ENOENT)
+	if (fd == -ENOENT) {
+		remove_debris(parent, name, folder);
 		return create(parent, name);
+	}
 	if (fd < 0)
 		return refuse(-fd, "cannot open %s/" STATE_FILE ": %m", path);
 	if (become_user(folder, fd))
@@ -283,6 +314,9 @@ static void sweep(int parent, const char *name, void *data)
 		remove_if_unused(parent, name, folder, fd);
 		close(fd);
 	}
+	if (strncmp(name, DRAFT_PREFIX, strlen(DRAFT_PREFIX)) != 0 &&
+	    faccessat(folder, STATE_FILE, F_OK, 0) && errno == ENOENT)
+		remove_debris(parent, name, folder);
 	close(folder);
 }
 

@@ -12,7 +12,6 @@
 
 #include "softhca/fabric/folder.h"
 
-#define PREFIX "keeper-"
 #define NAME_SIZE 64
 /* Fields of /proc/PID/stat, counted from the state. */
 #define START_TIME_FIELD 19
@@ -62,7 +61,7 @@ static bool name_file(long pid, char name[NAME_SIZE])
 	for (int i = 0; field && i <= START_TIME_FIELD; i++)
 		field = strchr(field + 1, ' ');
 	if (field)
-		snprintf(name, NAME_SIZE, PREFIX "%ld-%llu", pid, strtoull(field, NULL, 10));
+		snprintf(name, NAME_SIZE, KEEPER_PREFIX "%ld-%llu", pid, strtoull(field, NULL, 10));
 	return field;
 }
 
@@ -85,9 +84,10 @@ static void examine(int folder, const char *name, void *lives)
 {
 	char expected[NAME_SIZE];
 
-	if (strncmp(name, PREFIX, strlen(PREFIX)) != 0)
+	if (strncmp(name, KEEPER_PREFIX, strlen(KEEPER_PREFIX)) != 0)
 		return;
-	if (name_file(strtol(name + strlen(PREFIX), NULL, 10), expected) && !strcmp(name, expected))
+	if (name_file(strtol(name + strlen(KEEPER_PREFIX), NULL, 10), expected) &&
+	    !strcmp(name, expected))
 		*(bool *)lives = true;
 }
 

@@ -12,6 +12,8 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
+#define KEEPER_PREFIX "keeper-"
+
 /* The keeper of the fabric that the environment names, or 0. */
 pid_t keeper_named(void);
 /* Leaves that keeper's file, if it lives. Failure only shortens the fabric's life. */
