@@ -5,6 +5,12 @@ tests_clients_calls_CFLAGS = $(TEST_C_FLAGS)
 tests_clients_calls_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_clients_calls_LDADD = libibverbs/libibverbs.la $(CMOCKA_LIBS)
 
+# The device has to find its sched_yield().
+check_PROGRAMS += tests/clients/timing
+tests_clients_timing_CFLAGS = $(TEST_C_FLAGS)
+tests_clients_timing_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--export-dynamic-symbol=sched_yield
+tests_clients_timing_LDADD = $(FIXTURE_LIBS)
+
 CLIENT_TEST_LIBS = tests/cm/libfixture.la librdmacm/librdmacm.la libibverbs/libibverbs.la \
 	$(CMOCKA_LIBS)
 
@@ -17,6 +23,9 @@ check_PROGRAMS += tests/clients/traffic
 tests_clients_traffic_CFLAGS = $(TEST_C_FLAGS)
 tests_clients_traffic_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_clients_traffic_LDADD = $(CLIENT_TEST_LIBS)
+
+# The tests build mpi_check.c with mpicc. This shows the linter its header.
+MPI_CHECK_CPPFLAGS = $(shell mpicc --showme:compile 2>/dev/null)
 
 EXTRA_DIST += \
 	tests/clients/cases \

@@ -1,0 +1,76 @@
+/* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
+/* Races that outside programs win on a card, and must also win where they share processors. */
+#include <sched.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "tests/verbs/fixture/fixture.h"
+
+#define RNR_GRACE_US 250000
+
+/* It sends while this thread is off the processor. */
+static __thread struct end *sender;
+
+int sched_yield(void)
+{
+	struct end *end = sender;
+
+	sender = NULL;
+	if (end)
+		post_op(end, IBV_WR_SEND, 0);
+	return (int)syscall(SYS_sched_yield);
+}
+
+/* libfabric's RxM looks for a disconnection after an empty poll, and then flushes its sends. */
+static void poll_that_gave_way_reports_what_came_meanwhile(struct pair *p)
+{
+	uint64_t start = now_us();
+	struct ibv_wc wc;
+	int count = 0;
+
+	post_receive(&p->b, 0, 64);
+	for (sender = &p->a; sender && now_us() - start < PATIENCE_MS * 1000UL;)
+		count = ibv_poll_cq(p->b.recv_cq, 1, &wc);
+	assert_null(sender);
+	assert_int_equal(count, 1);
+	p->b.receives_done++;
+	assert_completion(&p->a, IBV_WC_SUCCESS);
+}
+
+/* fio streams with no RNR retries, and its receiver may only be waiting for a processor. */
+static void receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries(struct pair *p)
+{
+	uint64_t start;
+
+	p->a.attr.rnr_retry = 0;
+	connect_pair(p);
+	transfer(&p->a, IBV_WR_SEND, 64);
+	start = now_us();
+	post_op(&p->a, IBV_WR_SEND, 64);
+	assert_completion(&p->a, IBV_WC_RNR_RETRY_EXC_ERR);
+	assert_true(now_us() - start >= RNR_GRACE_US);
+}
+
+/* uDAPL's dtestx announces its server, which listens while the client makes its queues. */
+static void making_the_first_queues_lets_others_run(struct pair *p)
+{
+	struct rusage before, after;
+
+	getrusage(RUSAGE_THREAD, &before);
+	add_end(p, p->a.host);
+	getrusage(RUSAGE_THREAD, &after);
+	assert_true(after.ru_nvcsw + after.ru_nivcsw > before.ru_nvcsw + before.ru_nivcsw);
+}
+
+static const struct test tests[] = {
+	TEST(poll_that_gave_way_reports_what_came_meanwhile, ONCE),
+	TEST(receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries, RC | PROCESSES,
+	     .unconnected = true),
+	TEST(making_the_first_queues_lets_others_run, RC | PROCESSES),
+};
+
+int main(int argc, char **argv)
+{
+	return run_suite(tests, ARRAY_SIZE(tests), argc, argv);
+}
