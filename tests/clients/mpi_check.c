@@ -84,6 +84,7 @@ static void shift(int distance, int count, int size)
 		MPI_Recv(in, size, MPI_BYTE, from, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
 		verify("send", in, size, from, me, size + i);
 	}
+	/* NOLINTNEXTLINE(clang-analyzer-optin.mpi.MPI-Checker): it takes @count for BURST. */
 	MPI_Waitall(count, sends, MPI_STATUSES_IGNORE);
 	free(out);
 	free(in);
