@@ -21,7 +21,7 @@ check_PROGRAMS =
 noinst_HEADERS =
 pkgconfig_DATA =
 CLEANFILES =
-EXTRA_DIST = autogen.sh COPYING LICENSES docs .clang-format .clang-tidy
+EXTRA_DIST = autogen.sh CONTRIBUTING.md COPYING LICENSES README.md docs .clang-format .clang-tidy
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
 
@@ -40,7 +40,44 @@ include scripts/Makefile.inc
 include tests/Makefile.inc
 
 install-data-hook: $(INSTALL_HOOKS)
+
+# The folders that only an RDMA stack uses go too, innermost first, unless they hold other files.
+own_folders = '$(pkglibdir)' '$(rsocketdir)' '$(infiniband_partsdir)' '$(mlx4dv_partsdir)' \
+	'$(infinibanddir)' '$(rdmadir)'
 uninstall-hook: $(UNINSTALL_HOOKS)
+	for folder in $(own_folders); do \
+		test ! -d '$(DESTDIR)'"$$folder" || \
+			rmdir --ignore-fail-on-non-empty '$(DESTDIR)'"$$folder" || exit; \
+	done
+
+# By name, because building the packages leaves its work in debian/.
+EXTRA_DIST += \
+	debian/00-verbena.conf \
+	debian/changelog \
+	debian/control \
+	debian/copyright \
+	debian/rules \
+	debian/shlibs.local \
+	debian/source/format \
+	debian/verbena-default.install \
+	debian/verbena-default.links \
+	debian/verbena-default.triggers \
+	debian/verbena-ibverbs-utils.install \
+	debian/verbena-libibverbs-dev.install \
+	debian/verbena-libibverbs1.install \
+	debian/verbena-librdmacm-dev.install \
+	debian/verbena-librdmacm1.install \
+	debian/verbena-mlx4.install \
+	debian/verbena-rdmacm-utils.install \
+	debian/verbena.docs \
+	debian/verbena.install \
+	debian/verbena.links \
+	libibverbs.spec
+
+dist-hook:
+	@grep -q '^Version: *$(VERSION)$$' '$(distdir)/libibverbs.spec' && \
+		head -n 1 '$(distdir)/debian/changelog' | grep -qF '($(VERSION))' || \
+		{ echo 'libibverbs.spec and debian/changelog must have version $(VERSION)' >&2; exit 1; }
 
 # The plug-ins are relinked against the installed libibverbs, also under make -j.
 install_plugins = install-pkglibLTLIBRARIES

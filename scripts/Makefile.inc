@@ -1,1 +1,2 @@
-EXTRA_DIST += scripts/bench scripts/demo scripts/lib.sh scripts/lint scripts/rooms scripts/test
+EXTRA_DIST += scripts/bench scripts/demo scripts/lib.sh scripts/lint scripts/packages \
+	scripts/rooms scripts/test

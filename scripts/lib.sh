@@ -86,6 +86,17 @@ build_tree() {
 	quietly flock "$top/build/$name" make -C "$top/build/$name" -j"$(nproc)" "$target" || die 'the build failed'
 }
 
+# listening PORT: whether a TCP server has it.
+listening() {
+	grep -qs "^ *[0-9]*: [0-9A-F]*:$(printf %04X "$1") [0-9A-F:]* 0A " /proc/net/tcp{,6}
+}
+
+free_port() {
+	local port=$((20000 + RANDOM % 12000))
+	while listening "$port"; do port=$((port + 1)); done
+	echo "$port"
+}
+
 tally_passed=0
 tally_failed=0
 tally_skipped=0
