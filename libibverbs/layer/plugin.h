@@ -40,8 +40,8 @@ struct ibv_cq_init_attr_ex layer_copy_cq_attr(const struct ibv_cq_init_attr_ex *
  * safe across threads and fork(), and a look-up takes no lock. The values are the caller's.
  */
 struct layer_map {
-	struct layer_table *_Atomic table;
 	atomic_uint version; /* odd while entries move */
+	struct layer_table *_Atomic table;
 };
 
 struct layer_table {
