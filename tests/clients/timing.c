@@ -11,14 +11,14 @@
 
 /* It sends while this thread is off the processor. */
 static __thread struct end *sender;
+static __thread bool must_send;
 
 int sched_yield(void)
 {
-	struct end *end = sender;
-
-	sender = NULL;
-	if (end)
-		post_op(end, IBV_WR_SEND, 0);
+	if (must_send) {
+		must_send = false;
+		post_op(sender, IBV_WR_SEND, 0);
+	}
 	return (int)syscall(SYS_sched_yield);
 }
 
@@ -30,9 +30,10 @@ static void poll_that_gave_way_reports_what_came_meanwhile(struct pair *p)
 	int count = 0;
 
 	post_receive(&p->b, 0, 64);
-	for (sender = &p->a; sender && now_us() - start < PATIENCE_MS * 1000UL;)
+	sender = &p->a;
+	for (must_send = true; must_send && now_us() - start < PATIENCE_MS * 1000UL;)
 		count = ibv_poll_cq(p->b.recv_cq, 1, &wc);
-	assert_null(sender);
+	assert_false(must_send);
 	assert_int_equal(count, 1);
 	p->b.receives_done++;
 	assert_completion(&p->a, IBV_WC_SUCCESS);
