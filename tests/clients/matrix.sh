@@ -2,17 +2,30 @@
 # The outside programs, each with its cases. See run for the functions and the variables.
 # shellcheck shell=bash disable=SC2154
 
+# with_domain_files FUNCTION TITLE...: for programs that leave their XRC domains' files in /tmp.
+with_domain_files() {
+	local file made=()
+
+	[[ ${VERBENA_TEST_CLIENTS-} == all ]] || return 0
+	for file in /tmp/xrc_domain{,_server,_client}; do
+		[[ -e $file ]] || made+=("$file")
+		[[ ! -e $file || -r $file ]] || { skip "$2" "another user has $file" && return; }
+	done
+	"$@"
+	rm -f "${made[@]}"
+}
+
 client_pingpong() {
 	local kind size tail="${gid:+-g $gid} -n 100"
 
 	require /usr/bin/ibv_rc_pingpong ibverbs-utils
-	for kind in rc:60000 uc:60000 srq:60000 ud:1000; do
+	for kind in \*rc:60000 uc:60000 srq:60000 ud:1000; do
 		size=${kind#*:} kind=${kind%:*}
-		local command="/usr/bin/ibv_${kind}_pingpong $tail -s $size"
+		local command="/usr/bin/ibv_${kind#\*}_pingpong $tail -s $size"
 		pair "$kind" "2 * 80 * $size" 'usec/iter' "$command -c"
-		pair "$kind with events" "2 * 80 * $size" 'usec/iter' "$command -e"
+		pair "${kind#\*} with events" "2 * 80 * $size" 'usec/iter' "$command -e"
 	done
-	pair '*xsrq' '100 * 4096' success "/usr/bin/ibv_xsrq_pingpong $tail -s 4096"
+	with_domain_files pair xsrq '100 * 4096' success "/usr/bin/ibv_xsrq_pingpong $tail -s 4096"
 }
 
 client_rdmacm() {
@@ -47,19 +60,6 @@ perftest() {
 	pair "$1" "200 * $size" "$size +200 +[0-9.]+" "ib_$2 -F -n 200 $option ${gid:+-x $gid} ${*:3}"
 }
 
-# It names its domains by files in /tmp, and leaves them there.
-perftest_xrc() {
-	local file files=(/tmp/xrc_domain_{server,client}) made=()
-
-	[[ ${VERBENA_TEST_CLIENTS-} == all ]] || return 0
-	for file in "${files[@]}"; do
-		[[ -e $file ]] || made+=("$file")
-		[[ ! -e $file || -r $file ]] || { skip "$1, XRC" "another user has $file" && return; }
-	done
-	perftest "$1, XRC" "$1" -c XRC
-	rm -f "${made[@]}"
-}
-
 client_perftest() {
 	local test
 
@@ -67,7 +67,7 @@ client_perftest() {
 	perftest '*write_bw through rdma_cm' write_bw -R
 	for test in {send,write,read,atomic}_{lat,bw}; do
 		perftest "$test" "$test"
-		perftest_xrc "$test"
+		with_domain_files perftest "$test, XRC" "$test" -c XRC
 	done
 	for test in {send,write}_{lat,bw}; do
 		perftest "$test, UC" "$test" -c UC
