@@ -15,9 +15,10 @@
 
 /* Where <infiniband/verbs.h> tells legacy programs to look. */
 _Static_assert(offsetof(struct legacy_qp_init_attr, xrc_domain) == 64, "legacy layout");
-_Static_assert(offsetof(struct verbs_srq, xrcd) == 136, "legacy layout");
-_Static_assert(offsetof(struct verbs_srq, cq) == 144, "legacy layout");
-_Static_assert(offsetof(struct verbs_srq, srq_num) == 152, "legacy layout");
+_Static_assert(offsetof(struct verbs_srq, xrcd) == 96 + sizeof(pthread_mutex_t), "legacy layout");
+_Static_assert(offsetof(struct verbs_srq, cq) == 104 + sizeof(pthread_mutex_t), "legacy layout");
+_Static_assert(offsetof(struct verbs_srq, srq_num) == 112 + sizeof(pthread_mutex_t),
+	       "legacy layout");
 
 struct registration {
 	struct list_node entry;

@@ -89,7 +89,7 @@ _Static_assert(sizeof(struct verbs_match_ent) == 24, "provider ABI 34");
 _Static_assert(sizeof(struct verbs_sysfs_dev) == 992, "provider ABI 34");
 _Static_assert(sizeof(struct verbs_device) == 712, "provider ABI 34");
 _Static_assert(sizeof(struct verbs_device_ops) == 72, "provider ABI 34");
-_Static_assert(sizeof(struct verbs_context) == 648, "provider ABI 34");
+_Static_assert(sizeof(struct verbs_context) == 608 + sizeof(pthread_mutex_t), "provider ABI 34");
 
 static inline struct verbs_device *verbs_device_of(struct ibv_device *device)
 {

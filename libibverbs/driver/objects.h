@@ -83,11 +83,12 @@ struct verbs_flow_action {
 	enum ibv_flow_action_type type;
 };
 
+/* A mutex has 40 bytes on x86-64 and 48 on aarch64. */
 _Static_assert(sizeof(struct verbs_mr) == 56, "provider ABI 34");
-_Static_assert(sizeof(struct verbs_cq) == 288, "provider ABI 34");
+_Static_assert(sizeof(struct verbs_cq) == 248 + sizeof(pthread_mutex_t), "provider ABI 34");
 _Static_assert(sizeof(struct verbs_xrcd) == 16, "provider ABI 34");
-_Static_assert(sizeof(struct verbs_qp) == 368, "provider ABI 34");
-_Static_assert(sizeof(struct verbs_srq) == 160, "provider ABI 34");
+_Static_assert(sizeof(struct verbs_qp) == 328 + sizeof(pthread_mutex_t), "provider ABI 34");
+_Static_assert(sizeof(struct verbs_srq) == 120 + sizeof(pthread_mutex_t), "provider ABI 34");
 _Static_assert(sizeof(struct verbs_dm) == 40, "provider ABI 34");
 _Static_assert(sizeof(struct verbs_counters) == 16, "provider ABI 34");
 _Static_assert(sizeof(struct verbs_flow_action) == 16, "provider ABI 34");

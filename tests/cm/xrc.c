@@ -8,9 +8,11 @@
 #define VENDOR 0x2c9
 
 _Static_assert(offsetof(struct ibv_qp_init_attr, xrc_domain) == 64, "legacy layout");
-_Static_assert(offsetof(struct ibv_srq, xrc_domain) == 136, "legacy layout");
-_Static_assert(offsetof(struct ibv_srq, xrc_cq) == 144, "legacy layout");
-_Static_assert(offsetof(struct ibv_srq, xrc_srq_num) == 152, "legacy layout");
+_Static_assert(offsetof(struct ibv_srq, xrc_domain) == 96 + sizeof(pthread_mutex_t),
+	       "legacy layout");
+_Static_assert(offsetof(struct ibv_srq, xrc_cq) == 104 + sizeof(pthread_mutex_t), "legacy layout");
+_Static_assert(offsetof(struct ibv_srq, xrc_srq_num) == 112 + sizeof(pthread_mutex_t),
+	       "legacy layout");
 _Static_assert(offsetof(struct ibv_send_wr, xrc_remote_srq_num) == 72, "legacy layout");
 _Static_assert(sizeof(struct ibv_send_wr) == 128, "legacy layout");
 
