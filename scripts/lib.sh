@@ -63,8 +63,10 @@ install_build_packages() {
 
 # configure_tree NAME [OPTION...]: sets up build/NAME, unless it already has these options.
 configure_tree() {
-	local dir=$top/build/$1
+	local name=$1 dir=$top/build/$1
 	shift
+	# Several scripts share this one. WERROR=1 makes its warnings errors.
+	[[ $name != default ]] || set -- --with-valgrind ${WERROR:+--enable-werror} "$@"
 	[[ ! -f $top/config.status ]] || die "$top is configured in place; run make distclean"
 	[[ -x $top/configure && -f $top/Makefile.in ]] || quietly "$top/autogen.sh" ||
 		die 'autogen.sh failed'

@@ -22,9 +22,13 @@ include tests/verbs/Makefile.inc
 # Tests run against an installed tree, as users' programs do.
 .PHONY: stage
 stage: all
+	$(AM_V_at)$(MAKE) -s stage.stamp
+
+# Installing links the plug-ins again, which is too slow to do for nothing.
+stage.stamp: Makefile $(LTLIBRARIES) $(bin_PROGRAMS) $(HEADERS) $(DATA) $(MANS)
 	$(AM_V_GEN)$(MAKE) -s install DESTDIR='$(abs_builddir)/stage.root' >stage.log 2>&1 || \
 		{ cat stage.log; exit 1; }
-	$(AM_V_at)ln -sfn 'stage.root$(prefix)' stage
+	$(AM_V_at)ln -sfn 'stage.root$(prefix)' stage && touch $@
 
 # One after the other: "all" runs a make of its own, which would race with this one.
 .PHONY: test-programs
@@ -38,4 +42,4 @@ check-local: stage
 EXTRA_DIST += tests/asan.supp tests/run tests/tap.sh
 
 clean-local:
-	rm -rf stage stage.root stage.log
+	rm -rf stage stage.root stage.log stage.stamp
