@@ -1,0 +1,1 @@
+include tests/robustness/fuzz/Makefile.inc
