@@ -4,6 +4,21 @@
 
 #include "tests/softhca/support.h"
 
+#ifdef __has_feature
+#if __has_feature(thread_sanitizer)
+#define UNDER_TSAN
+#endif
+#endif
+
+/* A child that is forked while this process's engine has its thread. */
+static struct host *add_late_host(struct pair *p)
+{
+#if defined(UNDER_TSAN) || defined(__SANITIZE_THREAD__)
+	skip_because("TSan allows no new thread in the child of a process that has several");
+#endif
+	return add_host(p, true, NULL);
+}
+
 static void request_to_a_dead_peer_exceeds_its_retries(struct pair *p)
 {
 	connect_impatiently(p);
@@ -83,7 +98,7 @@ static void peer_that_stays_stopped_is_lost_in_the_end(struct pair *p)
 
 static void stopped_peer_holds_up_nobody_else(struct pair *p)
 {
-	struct end *near = add_end(p, p->a.host), *far = add_end(p, add_host(p, true, NULL));
+	struct end *near = add_end(p, p->a.host), *far = add_end(p, add_late_host(p));
 
 	stop_host(p->b.host);
 	for (int i = 0; i < 300; i++)
@@ -152,7 +167,7 @@ static void command_comes_after_all_that_was_sent_before_it(struct pair *p)
 
 static void datagram_outlives_its_sender(struct pair *p)
 {
-	struct end *sender = add_end(p, add_host(p, true, NULL));
+	struct end *sender = add_end(p, add_late_host(p));
 
 	introduce(sender, &p->b);
 	bring_to(sender, IBV_QPS_RTS);
@@ -162,7 +177,7 @@ static void datagram_outlives_its_sender(struct pair *p)
 	assert_completion(sender, IBV_WC_SUCCESS);
 	kill_host(sender->host);
 	/* A newcomer clears the dead one's slot, and must not take it. */
-	add_host(p, true, NULL);
+	add_late_host(p);
 	continue_host(p->b.host);
 	assert_receive(&p->b, IBV_WC_SUCCESS);
 	assert_copied(&p->b, GRH_SIZE, sender, 0, 64);
@@ -244,7 +259,7 @@ static blkcnt_t fabric_blocks(void)
 
 static void kill_a_busy_peer(struct pair *p)
 {
-	struct end *near = add_end(p, p->a.host), *far = add_end(p, add_host(p, true, NULL));
+	struct end *near = add_end(p, p->a.host), *far = add_end(p, add_late_host(p));
 
 	connect_ends(near, far);
 	transfer(near, IBV_WR_SEND, 300 * KIB);

@@ -1,5 +1,5 @@
 # libFuzzer targets. Only scripts/fuzz builds them, in a tree that it configures with clang.
-FUZZ_C_FLAGS = $(AM_CFLAGS) -O1 -fsanitize=fuzzer-no-link
+FUZZ_C_FLAGS = $(AM_CFLAGS) -O1 -fsanitize=fuzzer-no-link -Wno-missing-field-initializers
 # isolation.c has what takes the place of these.
 FUZZ_RENAMES = -Dclock_gettime=fuzz_clock_gettime -Dpthread_create=fuzz_pthread_create \
 	-Dpthread_join=fuzz_pthread_join

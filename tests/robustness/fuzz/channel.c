@@ -145,5 +145,6 @@ void fuzz_write_seeds(void)
 	rig_write_seeds(meddle);
 	seed_forgeries(OP_WRITE, IBV_ACCESS_REMOTE_WRITE, KEY_OPEN);
 	seed_forgeries(OP_READ, IBV_ACCESS_REMOTE_READ, KEY_READ_ONLY);
+	seed_forgeries(OP_WRITE, IBV_ACCESS_REMOTE_READ, KEY_READ_ONLY);
 	seed_forgeries(OP_COMPARE_SWAP, IBV_ACCESS_REMOTE_ATOMIC, KEY_OPEN);
 }

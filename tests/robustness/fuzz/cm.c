@@ -181,14 +181,22 @@ static void set_option(int channel, uint32_t id, uint32_t name, uint32_t size)
 }
 
 /* Gives the client's id. */
-static uint32_t resolve(uint16_t space)
+static uint32_t resolve_address(uint16_t space)
 {
 	uint32_t client = create_id(1, space);
 
-	ASK(1, RESOLVE_IP, resolve_ip, .dst_addr = loopback(AF_INET), .id = client);
+	ASK(1, RESOLVE_IP, resolve_ip, .timeout_ms = 1, .dst_addr = loopback(AF_INET),
+	    .id = client);
 	expect(1, CM_ADDR_RESOLVED);
 	set_option(1, client, RDMA_OPTION_ID_TOS, 1);
-	ASK(1, RESOLVE_ROUTE, resolve_route, .id = client);
+	return client;
+}
+
+static uint32_t resolve(uint16_t space)
+{
+	uint32_t client = resolve_address(space);
+
+	ASK(1, RESOLVE_ROUTE, resolve_route, .timeout_ms = 1, .id = client);
 	expect(1, CM_ROUTE_RESOLVED);
 	return client;
 }
@@ -241,7 +249,7 @@ static void seed_group(void)
 	uint32_t membership;
 
 	seed_begin(0);
-	join.id = resolve(RDMA_PS_UDP);
+	join.id = resolve_address(RDMA_PS_UDP);
 	memcpy(&join.addr, &group, sizeof(group));
 	membership = ask(1, COMMAND_OF(JOIN_MCAST), &join, sizeof(join));
 	expect(1, CM_MULTICAST_JOIN);
@@ -253,7 +261,8 @@ static void seed_group(void)
 static void seed_addresses(void)
 {
 	struct rdma_ucm_bind bind = { .addr_size = sizeof(struct sockaddr_in6) };
-	struct rdma_ucm_resolve_addr resolution = { .dst_size = sizeof(struct sockaddr_in6) };
+	struct rdma_ucm_resolve_addr resolution = { .timeout_ms = 1,
+						    .dst_size = sizeof(struct sockaddr_in6) };
 	const struct sockaddr_in6 address = loopback(AF_INET6);
 
 	seed_begin(0);

@@ -193,7 +193,7 @@ void isolation_tick(struct engine *engine, uint64_t delay)
 	engine->in_thread = true;
 	engine_progress(engine);
 	engine_watch(engine, now, 1);
-	peers_keep_house(engine);
+	peers_keep_house(engine, now);
 	if (engine->mailbox)
 		engine->mailbox->tick(engine->mailbox, now);
 	engine->in_thread = false;
