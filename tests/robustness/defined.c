@@ -37,7 +37,7 @@ static void recall(struct end *end)
 	accept_bytes(end, 0, end->size);
 }
 
-/* End a gets the bytes. In one process they come from memory that is undefined itself. */
+/* End a gets the bytes. They come from memory that is undefined itself. */
 static void arrive(struct pair *p, uint32_t size, bool polling)
 {
 	bool fetches = is_one_of(p->opcode, READ | ATOMICS);
@@ -77,9 +77,10 @@ static void what_arrives_is_defined(struct pair *p)
 }
 #endif
 
+/* Memcheck takes many seconds over the fixture's child, so rping is what covers two processes. */
 static const struct test tests[] = {
-	TEST(what_arrives_is_defined, RC | UD | LOOPBACK | PROCESSES,
-	     .opcodes = SEND | WRITES | READ | ADD, .size = 1104 * KIB),
+	TEST(what_arrives_is_defined, RC | UD | CONTEXTS, .opcodes = SEND | WRITES | READ | ADD,
+	     .size = 1104 * KIB),
 };
 
 int main(int argc, char **argv)

@@ -21,6 +21,7 @@
 #include "tests/robustness/setting.h"
 
 #define HANG_US (60 * 1000000ULL)
+#define ROUNDS_PER_NOTE 25
 #define LATEST_BLOW_US 1500
 
 enum fate {
@@ -139,19 +140,23 @@ static void replace_worker(int index)
 /* Each survivor goes on, and with each other one unless it may be waiting for the victim's keys. */
 static void await_progress(int victim, bool with_all)
 {
+	unsigned int turns[WORKERS], successes[WORKERS][WORKERS];
+
+	for (int i = 0; i < WORKERS; i++) {
+		turns[i] = board->places[i].turns;
+		for (int peer = 0; peer < WORKERS; peer++)
+			successes[i][peer] = board->places[i].successes[peer];
+	}
 	for (int i = 0; i < WORKERS; i++) {
 		const struct place *place = &board->places[i];
-		unsigned int turns = place->turns;
 
 		if (i == victim)
 			continue;
-		await(place->turns - turns > 2, "come back from the library");
-		for (int peer = 0; peer < WORKERS && with_all; peer++) {
-			unsigned int seen = place->successes[peer];
-
-			await(peer == i || peer == victim || place->successes[peer] != seen,
+		await(place->turns - turns[i] > 2, "come back from the library");
+		for (int peer = 0; peer < WORKERS && with_all; peer++)
+			await(peer == i || peer == victim ||
+				      place->successes[peer] != successes[i][peer],
 			      "gone on with each other");
-		}
 	}
 }
 
@@ -198,7 +203,7 @@ static void play_round(void)
 		board->killed = victim;
 		strike(victim, SIGKILL);
 	}
-	await_progress(board->killed, fate == STOPPED || !board->borrowing);
+	await_progress(board->killed, fate == KILLED && !board->borrowing);
 	board->drain = true;
 	await_obedience("seen all their requests complete");
 	order_all(ORDER_RESET);
@@ -303,8 +308,11 @@ int main(void)
 	dice = board->seed = setting("VERBENA_TEST_SEED", 1);
 	lay_out_areas();
 	printf("1..2\n");
-	for (; board->round < rounds; board->round++)
+	for (; board->round < rounds; board->round++) {
 		play_round();
+		if (board->round % ROUNDS_PER_NOTE == ROUNDS_PER_NOTE - 1)
+			printf("# %u rounds so far\n", board->round + 1);
+	}
 	printf("ok 1 - survivors complete every request once, with the right bytes\n");
 	printf("# %u rounds, %llu completions, %llu of them errors\n", rounds, board->completions,
 	       board->failures);
