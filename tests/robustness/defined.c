@@ -77,7 +77,7 @@ static void what_arrives_is_defined(struct pair *p)
 }
 #endif
 
-/* Memcheck takes many seconds over the fixture's child, so rping is what covers two processes. */
+/* Memcheck takes many seconds over the fixture's child, so both ends are in this process. */
 static const struct test tests[] = {
 	TEST(what_arrives_is_defined, RC | UD | CONTEXTS, .opcodes = SEND | WRITES | READ | ADD,
 	     .size = 1104 * KIB),
