@@ -166,7 +166,7 @@ int main(int argc, char **argv)
 		.opt = { .ib_port = 1, .size = 4 << 20, .mtu = 1024, .num_qp = 4, .events = true },
 	};
 	struct ibv_mr *cache, *storage;
-	int sockets[MAX_LANES];
+	int sockets[MAX_LANES] = { 0 };
 	struct ibv_pd *shared;
 	size_t size;
 

@@ -104,7 +104,9 @@ static void add_idle_peer(struct end *end)
 	post_receive(end, qp);
 	post_send(end, qp);
 	await_completions(end, 2);
-	while (!pid)
+	if (pid)
+		return;
+	for (;;)
 		pause();
 }
 

@@ -26,7 +26,7 @@ struct port_address {
 struct ports {
 	bool ethernet;
 	char interface[INTERFACE_NAME_SIZE]; /* the one that passes for the devices' own */
-	unsigned int address_count;  /* 0 on InfiniBand */
+	unsigned int address_count;	     /* 0 on InfiniBand */
 	struct port_address addresses[PORT_GIDS - 1];
 };
 

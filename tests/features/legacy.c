@@ -260,7 +260,8 @@ static void private_domain_needs_o_creat(struct pair *p)
 {
 	struct host *host = p->a.host;
 
-	assert_not_made(host, ibv_open_xrc_domain(host->context, -1, 0), EINVAL, LIBRARY, "O_CREAT");
+	assert_not_made(host, ibv_open_xrc_domain(host->context, -1, 0), EINVAL, LIBRARY,
+			"O_CREAT");
 }
 
 #define APART ONCE, .unconnected = true, .spares = 2
