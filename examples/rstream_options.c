@@ -1,11 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* rstream's command line. */
+#include <errno.h>
+#include <getopt.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #include "examples/rstream.h"
 
-static _Noreturn void usage(const char *program)
+static _Noreturn void usage(void)
 {
 	printf("usage: %s [OPTION...]\n"
 	       "  -s HOST     connect to HOST; without it, be the server\n"
@@ -25,9 +26,10 @@ static _Noreturn void usage(const char *program)
 	       "      verify       check the data\n"
 	       "      resolve      look addresses up with rdma_getaddrinfo\n"
 	       "      sockets      use TCP\n"
-	       "      fork         use TCP, and serve in a child process\n",
-	       program);
-	exit(EXIT_FAILURE);
+	       "      fork         use TCP, and serve in a child process\n"
+	       "  -h, --help  show this text\n",
+	       program_invocation_short_name);
+	exit(EXIT_SUCCESS);
 }
 
 static bool abbreviates(const char *text, const char *word)
@@ -74,6 +76,9 @@ static unsigned int custom_value(struct options *options, const char *name, cons
 
 void parse_options(struct options *options, int argc, char **argv)
 {
+	static const struct option names[] = { { "help", no_argument, NULL, 'h' }, { 0 } };
+	static const char letters[] = "s:b:p:f:S:C:I:B:i:k:T:h";
+
 	*options = (struct options){ .calls = &rdma_calls,
 				     .port = "7471",
 				     .size = 1000,
@@ -82,7 +87,7 @@ void parse_options(struct options *options, int argc, char **argv)
 				     .buffer_size = 512 << 10,
 				     .inline_size = 64 };
 
-	for (int letter; (letter = getopt(argc, argv, "s:b:p:f:S:C:I:B:i:k:T:")) != -1;) {
+	for (int letter; (letter = getopt_long(argc, argv, letters, names, NULL)) != -1;) {
 		if (letter == 's')
 			options->server = optarg;
 		else if (letter == 'b')
@@ -107,9 +112,12 @@ void parse_options(struct options *options, int argc, char **argv)
 			options->keepalive = (int)option_number("keepalive", optarg, 0, INT16_MAX);
 		else if (letter == 'T')
 			set_test_option(options, optarg);
+		else if (letter == 'h')
+			usage();
 		else
-			usage(argv[0]);
+			die("See %s --help", program_invocation_short_name);
 	}
 	if (optind < argc)
-		usage(argv[0]);
+		die("'%s' is not an option. See %s --help", argv[optind],
+		    program_invocation_short_name);
 }
