@@ -152,6 +152,7 @@ int cm_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_a
 	return as_minus_one(err);
 }
 
+/* A QP that the program has attached to a group itself is busy, and stays with the id. */
 void rdma_destroy_qp(struct rdma_cm_id *rdma_id)
 {
 	struct cm_id *id = cm_id_of(rdma_id);
@@ -164,7 +165,11 @@ void rdma_destroy_qp(struct rdma_cm_id *rdma_id)
 	cm_unlock(id);
 
 	/* Unlocked, since these wait for their events, whose handlers may be using the id. */
-	if (qp)
-		ibv_destroy_qp(qp);
-	cm_destroy_idle_cqs(id);
+	if (!qp || !ibv_destroy_qp(qp)) {
+		cm_destroy_idle_cqs(id);
+		return;
+	}
+	cm_lock(id);
+	rdma_id->qp = qp;
+	cm_unlock(id);
 }

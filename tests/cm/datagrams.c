@@ -129,6 +129,24 @@ static void a_group_delivers_to_a_member_until_it_leaves(void **state)
 	assert_refused(rdma_leave_multicast(member, &group.any), EADDRNOTAVAIL, "not joined");
 }
 
+static void a_qp_that_cannot_be_destroyed_stays_with_its_id(void **state)
+{
+	const union ibv_gid group = { .raw = { 0xff, 0x12, [15] = 7 } };
+	struct rdma_cm_id *id = new_member();
+	struct ibv_qp *qp = id->qp;
+	struct ibv_cq *cq = id->recv_cq;
+
+	skip_unless(target.isolated || target.software, "needs a device that reaches no network");
+	must(ibv_attach_mcast(qp, &group, 0xc001));
+	assert_refused((rdma_destroy_qp(id), id->qp ? -1 : 0), EBUSY, "");
+	assert_ptr_equal(id->qp, qp);
+	assert_ptr_equal(id->recv_cq, cq);
+	must(ibv_detach_mcast(qp, &group, 0xc001));
+	rdma_destroy_qp(id);
+	assert_null(id->qp);
+	assert_null(id->recv_cq);
+}
+
 static void a_send_only_member_is_not_attached(void **state)
 {
 	union address group = address_of("239.1.2.4", 0);
@@ -171,6 +189,7 @@ int test_datagrams(void)
 		TEST(a_port_without_a_service_is_unreachable),
 		TEST(the_ipoib_port_space_has_its_own_qkey),
 		TEST(a_group_delivers_to_a_member_until_it_leaves),
+		TEST(a_qp_that_cannot_be_destroyed_stays_with_its_id),
 		TEST(a_send_only_member_is_not_attached),
 		TEST(bad_joins_are_refused),
 	};
