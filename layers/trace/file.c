@@ -1,15 +1,16 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * A process takes a stretch of the file for itself by moving the closing bracket on and filling the
- * gap with spaces. Only that needs a lock. It then writes each record over its own spaces, never
- * across a block, as a kill can cut a write only between pages. So no record is buffered or torn,
- * and a full disk is met only while spaces are written.
+ * A process takes a stretch of the file for itself by adding spaces after the closing bracket and
+ * then moving the bracket to their end. Only that needs a lock. It then writes each record over its
+ * own spaces, never across a block, as a kill can cut a write only between pages. So no record is
+ * buffered or torn, and a full disk is met only while spaces are written.
  */
 #include "layers/trace/file.h"
 
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/uio.h>
@@ -78,7 +79,25 @@ static int write_text(const char *text, off_t offset)
 	return write_whole(&(struct iovec){ (void *)text, strlen(text) }, 1, offset);
 }
 
-/* Locked. Where the bracket is, or belongs if a kill cut off the last stretch. */
+/* Locked. After a kill in extend(), spaces follow the bracket, or there is none. */
+static off_t recover_closing(off_t size)
+{
+	static char tail[(MOST_BLOCKS + 2) * TRACE_BLOCK];
+	off_t first = max(size - (off_t)sizeof(tail), 0);
+	off_t length = size - first;
+
+	if (pread(fd, tail, length, first) != length || !strchr(" \n", tail[length - 1]))
+		return -EBADMSG;
+	while (length && strchr(" \n", tail[length - 1]))
+		length--;
+	if (length && tail[length - 1] == ']')
+		return first + length - 1;
+	if (size % TRACE_BLOCK && size % TRACE_BLOCK != LENGTH(CLOSING))
+		return -EBADMSG;
+	return write_text(CLOSING, size) ?: size;
+}
+
+/* Locked. Where the bracket is. */
 static off_t find_closing(void)
 {
 	char tail[LENGTH(CLOSING)];
@@ -93,7 +112,28 @@ static off_t find_closing(void)
 		return -EBADMSG;
 	if (!memcmp(tail, CLOSING, sizeof(tail)))
 		return status.st_size - LENGTH(CLOSING);
-	return status.st_size % TRACE_BLOCK || !strchr(" \n", tail[1]) ? -EBADMSG : status.st_size;
+	return recover_closing(status.st_size);
+}
+
+/*
+ * Between the two changes the file is not JSON, so they are neighbouring stores wherever a file can
+ * be mapped. Populating the pages first gives an error where a store would give SIGBUS.
+ */
+static int move_closing(off_t from, off_t to)
+{
+	off_t first = from - from % sysconf(_SC_PAGESIZE);
+	size_t length = to + 1 - first;
+	void *pages = mmap(NULL, length, PROT_READ | PROT_WRITE, MAP_SHARED, fd, first);
+	bool is_ready = pages != MAP_FAILED && !madvise(pages, length, MADV_POPULATE_WRITE);
+	volatile char *bytes = pages;
+
+	if (is_ready) {
+		bytes[from - first] = ' ';
+		bytes[to - first] = ']';
+	}
+	if (pages != MAP_FAILED)
+		munmap(pages, length);
+	return is_ready ? 0 : write_text(" ", from) ?: write_text("]", to);
 }
 
 /* Locked. Stretches grow, so that a short trace stays small. */
@@ -101,24 +141,25 @@ static int extend(unsigned int count)
 {
 	static char spaces[TRACE_BLOCK];
 	struct iovec parts[MOST_BLOCKS + 2];
-	off_t start = find_closing();
+	off_t start = find_closing(), size = start + LENGTH(CLOSING);
+	off_t last = (off_t)(align_up(size, TRACE_BLOCK) + (uint64_t)count * TRACE_BLOCK);
 	int err;
 
 	if (start < 0)
 		return (int)start;
 	memset(spaces, ' ', sizeof(spaces));
-	parts[0] = (struct iovec){ spaces, align_up(start, TRACE_BLOCK) - start };
+	parts[0] = (struct iovec){ spaces, align_up(size, TRACE_BLOCK) - size };
 	for (unsigned int i = 1; i <= count; i++)
 		parts[i] = (struct iovec){ spaces, TRACE_BLOCK };
-	parts[count + 1] = (struct iovec){ CLOSING, LENGTH(CLOSING) };
-	err = write_whole(parts, (int)count + 2, start);
+	parts[count + 1] = (struct iovec){ " \n", LENGTH(CLOSING) };
+	err = write_whole(parts, (int)count + 2, size) ?: move_closing(start, last);
 	if (err) {
-		if (!ftruncate(fd, start + LENGTH(CLOSING)))
+		if (!ftruncate(fd, size))
 			write_text(CLOSING, start);
 		return err;
 	}
 	next = start;
-	end = (off_t)(align_up(start, TRACE_BLOCK) + (uint64_t)count * TRACE_BLOCK);
+	end = last;
 	blocks = count;
 	return 0;
 }
