@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Decides what becomes of each request, and keeps the books that its completion is read by. */
 #include <stdlib.h>
+#include <string.h>
 
 #include "layers/fault/qp.h"
 
@@ -31,7 +32,7 @@ static bool is_reliable(const struct fault_qp *qp)
 }
 
 /* 0 for a request that the transport lacks, which must stay as it is for the device to refuse. */
-unsigned int fate_traffic(const struct fault_qp *qp, enum ibv_wr_opcode opcode)
+static unsigned int traffic_of(const struct fault_qp *qp, enum ibv_wr_opcode opcode)
 {
 	unsigned int transport = qp->type == IBV_QPT_UD ? FAULT_UD :
 				 qp->type == IBV_QPT_UC ? FAULT_UC :
@@ -111,13 +112,46 @@ static int book_write(struct fault_qp *qp, const struct request *request, enum f
 	return 0;
 }
 
-int fate_decide(struct fault_qp *qp, const struct request *request, rule_set acting)
+static int make_room(struct draws *draws)
 {
-	int cancel_state = fault_lock();
-	struct verdict verdict =
-		judge(qp, fate_traffic(qp, request->opcode), acting, &cancel_state);
-	int err = book_write(qp, request, verdict.fate);
+	size_t room = max(2 * draws->room, 4);
+	struct draw *list = reallocarray(draws->list, room, sizeof(*list));
 
+	if (!list)
+		return refuse(ENOMEM, "no memory to follow a batch of %zu requests", room);
+	draws->list = list;
+	draws->room = room;
+	return 0;
+}
+
+/* Counts the request, unless an earlier attempt has. NULL for lack of memory. */
+static const struct draw *draw_for(struct fault_qp *qp, unsigned int traffic)
+{
+	struct draws *draws = &qp->draws;
+	struct draw *draw;
+
+	if (draws->used == draws->room && make_room(draws))
+		return NULL;
+	draw = &draws->list[draws->used++];
+	if (draws->used > draws->count || draw->traffic != traffic) {
+		draw->traffic = traffic;
+		draw->acting = rules_count(rules_of_traffic(qp->context->rules, traffic));
+	}
+	draws->count = max(draws->count, draws->used);
+	return draw;
+}
+
+int fate_decide(struct fault_qp *qp, const struct request *request)
+{
+	const struct draw *draw = draw_for(qp, traffic_of(qp, request->opcode));
+	struct verdict verdict;
+	int cancel_state, err;
+
+	if (!draw)
+		return -ENOMEM;
+	cancel_state = fault_lock();
+	verdict = judge(qp, draw->traffic, draw->acting, &cancel_state);
+	err = book_write(qp, request, verdict.fate);
 	if (verdict.fate == FATE_FAILED) {
 		qp->failing = true;
 		qp->failing_wr_id = request->wr_id;
@@ -147,10 +181,22 @@ static void forget_sends_after(struct fault_qp *qp, uint64_t number)
 	qp->writes_posted = min(qp->writes_posted, number);
 }
 
+void fate_accept(struct fault_qp *qp)
+{
+	struct draws *draws = &qp->draws;
+
+	draws->count -= draws->used;
+	if (draws->count)
+		memmove(draws->list, draws->list + draws->used,
+			draws->count * sizeof(*draws->list));
+	draws->used = 0;
+}
+
 void fate_take_back(struct fault_qp *qp, struct bookmark mark)
 {
 	int cancel_state = fault_lock();
 
+	qp->draws.used = 0;
 	forget_sends_after(qp, mark.writes_posted);
 	qp->failing &= mark.failing;
 	fault_unlock(cancel_state);

@@ -24,21 +24,16 @@ static int post_as_fated(struct fault_qp *qp, struct ibv_send_wr wr, enum fate f
 	return qp->context->layer.below.post_send(qp->verbs, &wr, &bad_wr);
 }
 
-/* A request counts once however often a full queue refuses it, or counts would follow timing. */
 static int post_one(struct fault_qp *qp, const struct ibv_send_wr *wr)
 {
-	struct request request = { wr->wr_id, wr->opcode, wr->send_flags };
-	unsigned int traffic = fate_traffic(qp, wr->opcode);
 	struct bookmark mark = fate_bookmark(qp);
-	int result;
+	int fate = fate_decide(qp, &(struct request){ wr->wr_id, wr->opcode, wr->send_flags });
+	int result = fate < 0 ? as_errno(fate) : post_as_fated(qp, *wr, fate);
 
-	if (traffic != qp->held_traffic)
-		qp->held_over = rules_count(rules_of_traffic(qp->context->rules, traffic));
-	result = fate_decide(qp, &request, traffic ? qp->held_over : 0);
-	result = result < 0 ? as_errno(result) : post_as_fated(qp, *wr, result);
 	if (result)
 		fate_take_back(qp, mark);
-	qp->held_traffic = result ? traffic : 0;
+	else
+		fate_accept(qp);
 	return result;
 }
 

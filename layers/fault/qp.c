@@ -18,6 +18,7 @@ static void free_qp(struct fault_qp *qp)
 {
 	fate_forget_writes(qp);
 	pthread_mutex_destroy(&qp->posting);
+	free(qp->draws.list);
 	free(qp);
 }
 

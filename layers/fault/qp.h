@@ -29,6 +29,20 @@ struct bookmark {
 	bool failing;
 };
 
+/*
+ * The rules that acted on requests that the provider has not accepted yet. The next attempt gets
+ * the same: if it were counted again, the counts would follow how often a queue happened to be
+ * full.
+ */
+struct draws {
+	struct draw {
+		unsigned int traffic;
+		rule_set acting;
+	} * list;
+	size_t count, room;
+	size_t used; /* by the attempt that is under way */
+};
+
 struct fault_qp {
 	struct fault_context *context;
 	struct ibv_qp *verbs;
@@ -38,9 +52,7 @@ struct fault_qp {
 
 	/* Held across a post, so that the books are in the queue's order. Taken before the lock. */
 	pthread_mutex_t posting;
-	/* The rules that acted on a request that was then refused, which its next attempt gets. */
-	rule_set held_over;
-	unsigned int held_traffic;
+	struct draws draws;
 
 	/* The rest is under the lock. */
 	struct list_node entry;
@@ -87,12 +99,12 @@ struct request {
 	unsigned int flags;
 };
 
-/* The kinds of traffic that a request is. */
-unsigned int fate_traffic(const struct fault_qp *qp, enum ibv_wr_opcode opcode);
-/* Gives the fate of a request on which the rules @acting act, or a negative errno, and books it. */
-int fate_decide(struct fault_qp *qp, const struct request *request, rule_set acting);
+/* These four need the posting mutex. The last two end an attempt at one or more requests. */
 struct bookmark fate_bookmark(struct fault_qp *qp);
+int fate_decide(struct fault_qp *qp, const struct request *request); /* or a negative errno */
+void fate_accept(struct fault_qp *qp);
 void fate_take_back(struct fault_qp *qp, struct bookmark mark);
+
 void fate_forget_writes(struct fault_qp *qp); /* locked */
 void fate_misaddress(struct fault_qp *qp, uint32_t *remote_qpn, uint32_t *remote_qkey);
 /*

@@ -32,8 +32,7 @@ static void doom_batch(struct fault_qp *qp, int err)
 static bool begin_request(struct fault_qp *qp, struct ibv_qp_ex *verbs, enum ibv_wr_opcode opcode)
 {
 	struct request request = { verbs->wr_id, opcode, verbs->wr_flags };
-	rule_set counting = rules_of_traffic(qp->context->rules, fate_traffic(qp, opcode));
-	int fate = qp->batch_err ?: fate_decide(qp, &request, rules_count(counting));
+	int fate = qp->batch_err ?: fate_decide(qp, &request);
 
 	doom_batch(qp, min(fate, 0));
 	qp->building = fate < 0 ? FATE_SENT : fate;
@@ -122,6 +121,8 @@ static int wr_complete(struct ibv_qp_ex *verbs)
 	result = qp->below.wr_complete(verbs);
 	if (result)
 		fate_take_back(qp, qp->batch);
+	else
+		fate_accept(qp);
 	pthread_mutex_unlock(&qp->posting);
 	return result;
 }

@@ -49,8 +49,7 @@ int rules_load(const char *text)
 
 void rules_restart_counts(void)
 {
-	for_each_rule(i, rules.all)
-	{
+	for_each_rule(i, rules.all) {
 		occasions[i] = 0;
 		chosen[i] = 0;
 	}
@@ -60,9 +59,9 @@ rule_set rules_of_device(const char *name)
 {
 	rule_set set = 0;
 
-	for_each_rule(i, rules.all) if (!*rule_at(i)->device ||
-					(name && fault_same_word(rule_at(i)->device, name))) set |=
-		rule_bit(i);
+	for_each_rule(i, rules.all)
+		if (!*rule_at(i)->device || (name && fault_same_word(rule_at(i)->device, name)))
+			set |= rule_bit(i);
 	return set;
 }
 
@@ -70,8 +69,9 @@ rule_set rules_of_traffic(rule_set among, unsigned int traffic)
 {
 	rule_set set = 0;
 
-	for_each_rule(i, among & rules.of_traffic) if (rule_at(i)->traffic & traffic) set |=
-		rule_bit(i);
+	for_each_rule(i, among & rules.of_traffic)
+		if (rule_at(i)->traffic & traffic)
+			set |= rule_bit(i);
 	return set;
 }
 
@@ -79,8 +79,10 @@ rule_set rules_count(rule_set among)
 {
 	rule_set acting = 0;
 
-	for_each_rule(i, among) if (fault_spec_chooses(&rules.spec, i, ++occasions[i]) &&
-				    ++chosen[i] <= rule_at(i)->choice.times) acting |= rule_bit(i);
+	for_each_rule(i, among)
+		if (fault_spec_chooses(&rules.spec, i, ++occasions[i]) &&
+		    ++chosen[i] <= rule_at(i)->choice.times)
+			acting |= rule_bit(i);
 	return acting;
 }
 

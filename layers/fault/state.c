@@ -46,9 +46,9 @@ static rule_set of_port(rule_set applying, enum fault_action action, unsigned in
 {
 	rule_set set = 0;
 
-	for_each_rule(i, applying & rules.of_action[action]) if (!rule_at(i)->port ||
-								 rule_at(i)->port == port) set |=
-		rule_bit(i);
+	for_each_rule(i, applying & rules.of_action[action])
+		if (!rule_at(i)->port || rule_at(i)->port == port)
+			set |= rule_bit(i);
 	return set;
 }
 
@@ -57,10 +57,11 @@ rule_set state_downers(rule_set applying, unsigned int port)
 	uint64_t last_up = 0;
 	rule_set set = 0;
 
-	for_each_rule(i, of_port(applying, FAULT_PORT_UP, port)) last_up =
-		max(last_up, progress[i].place);
-	for_each_rule(i, of_port(applying & in_force, FAULT_PORT_DOWN,
-				 port)) if (progress[i].place > last_up) set |= rule_bit(i);
+	for_each_rule(i, of_port(applying, FAULT_PORT_UP, port))
+		last_up = max(last_up, progress[i].place);
+	for_each_rule(i, of_port(applying & in_force, FAULT_PORT_DOWN, port))
+		if (progress[i].place > last_up)
+			set |= rule_bit(i);
 	return set;
 }
 
@@ -68,9 +69,10 @@ uint64_t state_next_up(rule_set applying, unsigned int port)
 {
 	uint64_t when = 0;
 
-	for_each_rule(i, state_downers(applying, port)) when = max(when, progress[i].ends);
-	for_each_rule(i, of_port(applying, FAULT_PORT_UP, port)) when =
-		min(when, progress[i].starts);
+	for_each_rule(i, state_downers(applying, port))
+		when = max(when, progress[i].ends);
+	for_each_rule(i, of_port(applying, FAULT_PORT_UP, port))
+		when = min(when, progress[i].starts);
 	return when;
 }
 
@@ -133,8 +135,7 @@ static uint64_t next_timer(unsigned int *index)
 {
 	uint64_t when = NEVER;
 
-	for_each_rule(i, rules.of_state)
-	{
+	for_each_rule(i, rules.of_state) {
 		if (min(progress[i].starts, progress[i].ends) < when) {
 			when = min(progress[i].starts, progress[i].ends);
 			*index = i;
@@ -187,7 +188,8 @@ static int start_timer_thread(void)
 	pthread_t thread;
 	int error;
 
-	for_each_rule(i, rules.of_state) needed |= rule_at(i)->after_ns || rule_at(i)->duration_ns;
+	for_each_rule(i, rules.of_state)
+		needed |= rule_at(i)->after_ns || rule_at(i)->duration_ns;
 	if (!needed || has_timer_thread)
 		return 0;
 	sigfillset(&all);
@@ -206,7 +208,8 @@ void state_change(rule_set acting)
 {
 	int cancel_state = fault_lock();
 
-	for_each_rule(i, acting) act(i, fault_now());
+	for_each_rule(i, acting)
+		act(i, fault_now());
 	pthread_cond_signal(&timers_changed);
 	fault_unlock(cancel_state);
 }
@@ -227,10 +230,11 @@ int state_start(void)
 	uint64_t now = fault_now();
 	int err;
 
-	for_each_rule(i, rules.of_state) progress[i] = (struct progress){
-		.starts = rule_at(i)->call ? NEVER : now + rule_at(i)->after_ns,
-		.ends = NEVER,
-	};
+	for_each_rule(i, rules.of_state)
+		progress[i] = (struct progress){
+			.starts = rule_at(i)->call ? NEVER : now + rule_at(i)->after_ns,
+			.ends = NEVER,
+		};
 	state_run_timers();
 	err = start_timer_thread();
 	fault_unlock(cancel_state);

@@ -120,6 +120,27 @@ static void built_request_fails_and_so_can_its_batch(struct pair *p)
 	assert_copied(&p->b, 0, &p->a, 0, 8);
 }
 
+/* The first two attempts must not use up the third request's fault. */
+static void batch_that_is_tried_again_is_counted_once(struct pair *p)
+{
+	struct ibv_cq_ex *cq = extend(p, IBV_QP_EX_WITH_RDMA_WRITE);
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(p->a.qp);
+
+	for (int attempt = 0; attempt < 2; attempt++) {
+		ibv_wr_start(qp);
+		for (int i = 0; i < 5; i++)
+			build(&p->a, i, false);
+		ibv_wr_abort(qp);
+	}
+	for (int i = 0; i < 3; i++) {
+		ibv_wr_start(qp);
+		build(&p->a, i, false);
+		assert_int_equal(ibv_wr_complete(qp), 0);
+		assert_next(cq, i, i < 2 ? IBV_WC_SUCCESS : IBV_WC_GENERAL_ERR);
+	}
+	assert_copied(&p->b, 0, &p->a, 0, 16);
+}
+
 static void built_message_is_dropped(struct pair *p)
 {
 	struct ibv_cq_ex *cq = extend(p, IBV_QP_EX_WITH_SEND);
@@ -146,6 +167,8 @@ const struct scenario extended_scenarios[] = {
 	UNDER("drop uc", extended_cq_shows_a_dropped_send_as_a_send, UC, .unconnected = true),
 	UNDER("fail wr_complete at 1; error send at 2 with rnr_retry_exc_err",
 	      built_request_fails_and_so_can_its_batch, RC, .unconnected = true),
+	UNDER("error write at 3", batch_that_is_tried_again_is_counted_once, RC,
+	      .unconnected = true),
 	UNDER("drop any at 1", built_message_is_dropped, UC, .unconnected = true),
 	UNDER("drop any at 1", built_message_is_dropped, UD, .unconnected = true),
 	{ 0 },

@@ -101,7 +101,7 @@ static void real_error_keeps_its_status(struct pair *p)
 	assert_completion(&p->a, IBV_WC_WR_FLUSH_ERR);
 }
 
-static void failed_receive_takes_the_qp_and_all_after_it(struct pair *p)
+static void bad_receive_takes_the_qp_and_all_after_it(struct pair *p)
 {
 	post_receives(&p->b, 5, 8);
 	for (int i = 0; i < 3; i++)
@@ -188,8 +188,8 @@ const struct scenario traffic_scenarios[] = {
 	UNDER("error send at 1 with loc_len_err; error send at 4 with loc_len_err",
 	      unreliable_qp_recovers_from_sqe, UD),
 	UNDER("error send at 2", real_error_keeps_its_status, RC),
-	UNDER("error recv at 2 with loc_len_err", failed_receive_takes_the_qp_and_all_after_it, RC),
-	UNDER("error recv at 2 with loc_len_err", failed_receive_takes_the_qp_and_all_after_it, UD),
+	UNDER("error recv at 2 with loc_len_err", bad_receive_takes_the_qp_and_all_after_it, RC),
+	UNDER("error recv at 2 with loc_len_err", bad_receive_takes_the_qp_and_all_after_it, UD),
 	UNDER("drop ud at 2", dropped_message_completes_only_at_its_sender, UD, .opcodes = SEND),
 	UNDER("drop uc at 2", dropped_message_completes_only_at_its_sender, UC,
 	      .opcodes = SEND_IMM),
