@@ -10,7 +10,7 @@ static int check_sharing(struct ibv_context *context, const struct ibv_shpd *shp
 	if (!verbena_is_extended(context))
 		return refuse(
 			EOPNOTSUPP,
-			"%s speaks the mainline dialect, which has no shared PDs; pass cmd_fd to the other process, and use ibv_import_device and ibv_import_pd",
+			"%s speaks the mainline dialect, which has no shared PDs; its nearest means is ibv_import_pd, which some providers have and mlx4 has not",
 			context->device->name);
 	if (!private_of(context)->extensions.share_pd)
 		return refuse(EOPNOTSUPP, "%s: the provider %s has no shared PDs",

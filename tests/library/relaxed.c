@@ -307,6 +307,7 @@ static void sharing_on_mainline_points_to_importing(void **state)
 
 	assert_fails(ibv_alloc_shpd(pd, 1, &shpd), NULL, EOPNOTSUPP, "ibv_import_pd");
 	assert_fails(ibv_share_pd(context, &shpd, 1), NULL, EOPNOTSUPP, "ibv_import_pd");
+	assert_non_null(strstr(verbena_why(), "mlx4 has not"));
 	assert_int_equal(shpd.handle, 7);
 	assert_false(verbena_pd_is_shared(pd));
 }
