@@ -5,6 +5,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/gid.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/neighbour.h"
 #include "libibverbs/ops.h"
 
@@ -124,7 +125,7 @@ struct ibv_ah *ibv_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc, struc
 	struct ibv_ah_attr attr;
 
 	if (ibv_init_ah_from_wc(pd->context, port_num, wc, grh, &attr))
-		return NULL;
+		return as_null(VERBENA_REFUSED(create_ah, pd->context, pd, -errno));
 	return ibv_create_ah(pd, &attr);
 }
 

@@ -93,10 +93,13 @@ struct ibv_cq_ex *create_extended_cq(struct ibv_context *context, struct ibv_cq_
 {
 	struct ibv_cq_ex *cq;
 
-	if (attr->wc_flags & ~(uint64_t)IBV_CREATE_CQ_SUP_WC_FLAGS)
-		return as_null(refuse(EOPNOTSUPP,
-				      "wc_flags is %#" PRIx64 "; only the bits %#x are known",
-				      attr->wc_flags, IBV_CREATE_CQ_SUP_WC_FLAGS));
+	if (attr->wc_flags & ~(uint64_t)IBV_CREATE_CQ_SUP_WC_FLAGS) {
+		int err =
+			refuse(EOPNOTSUPP, "wc_flags is %#" PRIx64 "; only the bits %#x are known",
+			       attr->wc_flags, IBV_CREATE_CQ_SUP_WC_FLAGS);
+
+		return as_null(VERBENA_REFUSED(create_cq_ex, context, context, err));
+	}
 	cq = call_create_cq_ex(context, attr);
 	if (cq)
 		verbs_init_cq(ibv_cq_ex_to_cq(cq), context, attr->channel, attr->cq_context);

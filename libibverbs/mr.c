@@ -3,6 +3,7 @@
 #include "libibverbs/mr.h"
 
 #include "libibverbs/boundary.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/ops.h"
 #include "libibverbs/pd_notes.h"
 
@@ -82,7 +83,7 @@ struct ibv_mr *mr_register(struct ibv_pd *pd, void *addr, size_t length, uint64_
 	      IB_UVERBS_CORE_SUPPORT_OPTIONAL_MR_ACCESS))
 		access &= ~IBV_ACCESS_OPTIONAL_RANGE;
 	if (protect(range))
-		return NULL;
+		return as_null(VERBENA_REFUSED(reg_mr, pd->context, pd, -errno));
 	mr = call_reg_mr(pd, addr, length, iova, (int)access);
 	if (!mr && made_room(pd))
 		mr = call_reg_mr(pd, addr, length, iova, (int)access);
@@ -99,7 +100,9 @@ struct ibv_mr *ibv_reg_mr_iova2(struct ibv_pd *pd, void *addr, size_t length, ui
 {
 	int err = mr_check_access(access);
 
-	return err ? as_null(err) : mr_register(pd, addr, length, iova, access);
+	if (err)
+		return as_null(VERBENA_REFUSED(reg_mr, pd->context, pd, err));
+	return mr_register(pd, addr, length, iova, access);
 }
 
 struct ibv_mr *ibv_reg_mr_iova(struct ibv_pd *pd, void *addr, size_t length, uint64_t iova,
@@ -140,11 +143,13 @@ int mr_deregister(struct verbs_mr *vmr)
 
 int ibv_dereg_mr(struct ibv_mr *mr)
 {
-	if (mr_is_relaxed(verbs_mr_of(mr)))
-		return as_errno(refuse(
-			EINVAL, "the region with lkey %#x is relaxed; use ibv_dereg_mr_relaxed",
-			mr->lkey));
-	return mr_deregister(verbs_mr_of(mr));
+	int err;
+
+	if (!mr_is_relaxed(verbs_mr_of(mr)))
+		return mr_deregister(verbs_mr_of(mr));
+	err = refuse(EINVAL, "the region with lkey %#x is relaxed; use ibv_dereg_mr_relaxed",
+		     mr->lkey);
+	return as_errno(VERBENA_REFUSED(dereg_mr, mr->context, mr, err));
 }
 
 static int check_rereg(const struct verbs_mr *vmr, int flags, const struct ibv_pd *pd,
@@ -174,9 +179,12 @@ int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
 	struct verbs_mr *vmr = verbs_mr_of(mr);
 	struct verbs_mr next = *vmr;
 	struct pinned old = pinned_by_mr(vmr);
+	int err = check_rereg(vmr, flags, pd, addr, length, access);
 
-	if (as_errno(check_rereg(vmr, flags, pd, addr, length, access)))
+	if (err) {
+		errno = -VERBENA_REFUSED(rereg_mr, mr->context, mr, err);
 		return IBV_REREG_MR_ERR_INPUT;
+	}
 	if (flags & IBV_REREG_MR_CHANGE_TRANSLATION) {
 		next.ibv_mr.addr = addr;
 		next.ibv_mr.length = length;

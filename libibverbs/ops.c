@@ -58,24 +58,16 @@ static int refuse_missing(struct ibv_context *context, const char *name)
 		      provider_name(context->device), name);
 }
 
-static int refuse_missing_rereg(struct ibv_context *context, const char *name)
-{
-	errno = -refuse_missing(context, name);
-	return IBV_REREG_MR_ERR_INPUT;
-}
-
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of declarations */
 
 #define MISSING_ERRNO(name) return as_errno(refuse_missing(CONTEXT_OF(object), name))
 #define MISSING_POINTER(name) return as_null(refuse_missing(CONTEXT_OF(object), name))
-#define MISSING_REREG(name) return refuse_missing_rereg(CONTEXT_OF(object), name)
 #define MISSING_ZERO(name) return 0
 #define MISSING_VOID(name)
 
 #define END_ERRNO(call, value) return provider_call_end_errno(call, value)
 #define END_POINTER(call, value) return provider_call_end_pointer(call, value)
-#define END_REREG END_ERRNO
 #define END_ZERO(call, value) return provider_call_end_answer(call, value)
 #define END_VOID(call, value) value; provider_call_end(call, 0)
 

@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Records the requests that a program builds through an extended QP. */
+#include "layers/builders.h"
 #include "layers/check/check.h"
 
 static struct qp *begin(struct ibv_qp_ex *verbs, unsigned int opcode, uint32_t rkey, uint64_t addr)
@@ -215,28 +216,8 @@ static int wr_complete(struct ibv_qp_ex *verbs)
 
 void wrap_builder(struct qp *qp)
 {
-	static const struct ibv_qp_ex wrappers = {
-		.wr_atomic_cmp_swp = wr_atomic_cmp_swp,
-		.wr_atomic_fetch_add = wr_atomic_fetch_add,
-		.wr_bind_mw = wr_bind_mw,
-		.wr_local_inv = wr_local_inv,
-		.wr_rdma_read = wr_rdma_read,
-		.wr_rdma_write = wr_rdma_write,
-		.wr_rdma_write_imm = wr_rdma_write_imm,
-		.wr_send = wr_send,
-		.wr_send_imm = wr_send_imm,
-		.wr_send_inv = wr_send_inv,
-		.wr_send_tso = wr_send_tso,
-		.wr_set_ud_addr = wr_set_ud_addr,
-		.wr_set_inline_data = wr_set_inline_data,
-		.wr_set_inline_data_list = wr_set_inline_data_list,
-		.wr_set_sge = wr_set_sge,
-		.wr_set_sge_list = wr_set_sge_list,
-		.wr_start = wr_start,
-		.wr_complete = wr_complete,
-		.wr_abort = wr_abort,
-		.wr_atomic_write = wr_atomic_write,
-	};
+	static const struct ibv_qp_ex wrappers = { .wr_set_ud_addr = wr_set_ud_addr,
+						   QP_EX_WRAPPERS };
 
 	layer_wrap_qp(qp->verbs, &qp->below, &wrappers);
 }

@@ -203,7 +203,7 @@ static bool diagnose(struct text *text, const struct verbena_call *call)
 
 	if (handling->effect == DESTROYS)
 		return call->err == -EBUSY && say_users(text, call->object);
-	return handling->diagnose && handling->diagnose(text, call);
+	return handling->diagnose && call->detail && handling->diagnose(text, call);
 }
 
 static void report_failure(const struct verbena_call *call)

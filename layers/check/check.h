@@ -2,7 +2,7 @@
 /*
  * What the checker knows of a program's objects.
  *
- * One lock guards the list of objects, the reports, and whatever has no other lock. The data path
+ * One lock guards the lists of objects, the reports, and whatever has no other lock. The data path
  * takes it only to report. Under it come a CQ's spin lock, and then an SRQ's.
  */
 #ifndef LAYERS_CHECK_CHECK_H
@@ -139,7 +139,7 @@ static inline const struct verbs_context_ops *below(struct ibv_context *context)
 /* objects.c */
 
 extern struct layer_map objects_by_address;
-extern struct list_node objects, contexts;
+extern struct list_node objects[KINDS], contexts;
 
 /* Both keep errno and the thread's reason. Calls made in between are the checker's own. */
 void lock(void);
@@ -151,17 +151,10 @@ static inline void *find(const void *address)
 	return layer_map_get(&objects_by_address, (uintptr_t)address);
 }
 
-/* Declares @entry, for each object of the kind that is this process's and is not being destroyed.
- */
-#define for_each_object(type, entry, of_kind)                                                 \
-	list_for_each(struct object, object_, &objects, node)                                 \
-		for (type *entry = is_live(object_, of_kind) ? (type *)object_ : NULL; entry; \
-		     entry = NULL)
-
-static inline bool is_live(const struct object *object, enum kind kind)
-{
-	return object->kind == kind && !object->dying;
-}
+/* Declares @entry, for each of this process's objects of the kind that is not being destroyed. */
+#define for_each_object(type, entry, kind)                          \
+	list_for_each(struct object, object_, &objects[kind], node) \
+		for (type *entry = object_->dying ? NULL : (type *)object_; entry; entry = NULL)
 
 /* These need the lock. A new object is all zeros past its head, or NULL for lack of memory. */
 void *object_add(enum kind kind, size_t size, struct context *context, void *address);

@@ -82,7 +82,8 @@ void look_for_overrun(struct cq *cq)
 
 	lock();
 	if (cq->fed > cq->entries && !cq->called_overrun && poll(&events, 1, 0) > 0)
-		for_each_object(struct qp, qp, KIND_QP) if (has_lost_completions(qp, cq))
-			report_overrun(cq);
+		for_each_object(struct qp, qp, KIND_QP)
+			if (has_lost_completions(qp, cq))
+				report_overrun(cq);
 	unlock();
 }

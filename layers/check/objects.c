@@ -12,11 +12,11 @@
 #define MAX_NAMED 4
 
 struct layer_map objects_by_address;
-struct list_node objects = LIST_INITIALIZER(objects);
+struct list_node objects[KINDS];
 struct list_node contexts = LIST_INITIALIZER(contexts);
 
 /* A child's copies of its parent's objects. */
-static struct list_node inherited = LIST_INITIALIZER(inherited);
+static struct list_node inherited[KINDS];
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static __thread bool locked_here;
@@ -44,6 +44,14 @@ static const char *const kind_names[KINDS] = {
 	[KIND_ID] = "CM id",
 	[KIND_EVENT_CHANNEL] = "CM event channel",
 };
+
+__attribute__((constructor)) static void init_lists(void)
+{
+	for (enum kind kind = 0; kind < KINDS; kind++) {
+		list_init(&objects[kind]);
+		list_init(&inherited[kind]);
+	}
+}
 
 void lock(void)
 {
@@ -92,7 +100,7 @@ void *object_add(enum kind kind, size_t size, struct context *context, void *add
 	object->address = address;
 	object->context = context;
 	object_name(object, "%p", address);
-	list_append(&objects, &object->node);
+	list_append(&objects[kind], &object->node);
 	return object;
 }
 
@@ -145,8 +153,7 @@ static bool say_objects(struct text *text, bool (*is_chosen)(const struct object
 	for (enum kind kind = 0; kind < KINDS; kind++) {
 		size_t count = 0, most = kind == KIND_MR ? MAX_NAMED / 2 : MAX_NAMED;
 
-		for_each_object(struct object, object, kind)
-		{
+		for_each_object(struct object, object, kind) {
 			if (!is_chosen(object, argument) || ++count > most)
 				continue;
 			say(text, "%s%s", separator, object->name);
@@ -189,12 +196,12 @@ static void report_alive(const struct context *context, const char *when)
 		       alive.chars);
 }
 
-static void remove_all_on(struct list_node *list, const struct context *context)
+static void remove_all_on(struct list_node lists[KINDS], const struct context *context)
 {
 	/* A QP points to its CQs and its SRQ. */
 	for (enum kind kind = 0; kind < KINDS; kind++)
-		list_for_each_safe(struct object, object, list, node)
-			if (object->context == context && object->kind == kind)
+		list_for_each_safe(struct object, object, &lists[kind], node)
+			if (object->context == context)
 				object_remove(object);
 }
 
@@ -202,8 +209,8 @@ void context_forget(struct context *context)
 {
 	if (!context->inherited)
 		report_alive(context, "at ibv_close_device");
-	remove_all_on(&objects, context);
-	remove_all_on(&inherited, context);
+	remove_all_on(objects, context);
+	remove_all_on(inherited, context);
 	for (size_t i = 0; i < ARRAY_SIZE(context->stale); i++)
 		free(context->stale[i]);
 	layer_map_free(&context->lkeys);
@@ -225,13 +232,12 @@ static void become_child(void)
 {
 	list_for_each(struct context, context, &contexts, node)
 		context->inherited = true;
-	list_for_each(struct object, object, &objects, node) {
-		if (object->kind == KIND_CQ)
-			spin_unlock(&((struct cq *)object)->lock);
-		if (object->kind == KIND_SRQ)
-			spin_unlock(&((struct srq *)object)->lock);
-	}
-	list_splice(&inherited, &objects);
+	list_for_each(struct cq, cq, &objects[KIND_CQ], object.node)
+		spin_unlock(&cq->lock);
+	list_for_each(struct srq, srq, &objects[KIND_SRQ], object.node)
+		spin_unlock(&srq->lock);
+	for (enum kind kind = 0; kind < KINDS; kind++)
+		list_splice(&inherited[kind], &objects[kind]);
 	watcher_forget();
 	report_forget();
 	unlock();
@@ -246,7 +252,8 @@ int objects_start(void)
 
 static bool has_ids(void)
 {
-	for_each_object(struct object, id, KIND_ID) return true;
+	for_each_object(struct object, id, KIND_ID)
+		return true;
 	return false;
 }
 

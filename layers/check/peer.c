@@ -46,10 +46,10 @@ static bool is_loopback(const struct qp *qp)
 /* The QP of this process that has the peer's number, on the same device. */
 static struct qp *namesake(const struct qp *qp)
 {
-	for_each_object(struct qp, other,
-			KIND_QP) if (other->number == qp->attr.dest_qp_num &&
-				     other->verbs->context->device ==
-					     qp->verbs->context->device) return other;
+	for_each_object(struct qp, other, KIND_QP)
+		if (other->number == qp->attr.dest_qp_num &&
+		    other->verbs->context->device == qp->verbs->context->device)
+			return other;
 	return NULL;
 }
 
@@ -95,10 +95,11 @@ static bool say_peer_mismatch(struct text *text, const struct qp *qp, const stru
 /* A QP of this process that has @qp as its own peer. */
 static const struct qp *suitor(const struct qp *qp)
 {
-	for_each_object(struct qp, other,
-			KIND_QP) if (other != qp && other->attr.dest_qp_num == qp->number &&
-				     other->verbs->context->device == qp->verbs->context->device &&
-				     is_loopback(other)) return other;
+	for_each_object(struct qp, other, KIND_QP)
+		if (other != qp && other->attr.dest_qp_num == qp->number &&
+		    other->verbs->context->device == qp->verbs->context->device &&
+		    is_loopback(other))
+			return other;
 	return NULL;
 }
 
@@ -186,8 +187,7 @@ static bool length_at_fault(struct queue *queue, uint64_t *length)
 	spin_lock(queue->lock);
 	found = queue->failed_length;
 	*length = queue->failed_length - 1;
-	queue_for_each(request, queue)
-	{
+	queue_for_each(request, queue) {
 		if (!found && (is_message(request) || request->opcode == OPCODE_RECEIVE)) {
 			*length = request->length;
 			found = true;
@@ -202,8 +202,7 @@ static bool length_of_datagram(const struct qp *receiver, uint64_t *length)
 {
 	bool found = false;
 
-	for_each_object(struct qp, qp, KIND_QP)
-	{
+	for_each_object(struct qp, qp, KIND_QP) {
 		const struct request *last;
 
 		if (qp->type != IBV_QPT_UD || !qp->sends.lock || found)

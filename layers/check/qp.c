@@ -26,8 +26,9 @@ static uint32_t receives_fed(const struct qp *qp)
 {
 	if (!qp->srq)
 		return qp->asked_receives;
-	for_each_object(struct qp, other, KIND_QP) if (other != qp && other->srq == qp->srq &&
-						       other->recv_cq == qp->recv_cq) return 0;
+	for_each_object(struct qp, other, KIND_QP)
+		if (other != qp && other->srq == qp->srq && other->recv_cq == qp->recv_cq)
+			return 0;
 	return qp->srq->asked_depth;
 }
 

@@ -206,8 +206,7 @@ static bool find_user(struct queue *queue, const struct region *region, union re
 		return false;
 	*awaited = false;
 	spin_lock(queue->lock);
-	queue_for_each(request, queue)
-	{
+	queue_for_each(request, queue) {
 		if (!found && request_uses(request, region)) {
 			request_copy(user, request);
 			found = true;
@@ -244,8 +243,9 @@ static bool report_user(struct qp *qp, struct queue *queue, const struct region 
 
 void check_deregistration(const struct region *region, const char *call)
 {
-	for_each_object(struct qp, qp,
-			KIND_QP) if (qp->object.context == region->object.context &&
-				     (report_user(qp, &qp->sends, region, call) ||
-				      report_user(qp, receive_queue(qp), region, call))) return;
+	for_each_object(struct qp, qp, KIND_QP)
+		if (qp->object.context == region->object.context &&
+		    (report_user(qp, &qp->sends, region, call) ||
+		     report_user(qp, receive_queue(qp), region, call)))
+			return;
 }

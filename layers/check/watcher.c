@@ -31,8 +31,7 @@ static void read_backlog(struct queue *queue, struct backlog *backlog)
 	spin_lock(queue->lock);
 	backlog->tail = queue->tail;
 	backlog->signalled = queue->signalled;
-	queue_for_each(request, queue)
-	{
+	queue_for_each(request, queue) {
 		if (!backlog->any || (!backlog->needs_receive && takes_receive(request)))
 			request_copy(&backlog->oldest, request);
 		backlog->any = true;
@@ -123,14 +122,14 @@ static bool tick(void)
 	bool needed = false;
 
 	lock();
-	for_each_object(struct qp, qp, KIND_QP)
-	{
+	for_each_object(struct qp, qp, KIND_QP) {
 		if (!is_reliable_sender(qp) || !qp->sends.lock)
 			continue;
 		needed = true;
 		look_at(qp);
 	}
-	for_each_object(struct cq, cq, KIND_CQ) cq->drained = false;
+	for_each_object(struct cq, cq, KIND_CQ)
+		cq->drained = false;
 	running = needed;
 	unlock();
 	return needed;

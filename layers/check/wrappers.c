@@ -10,20 +10,8 @@
 		layer_op_begin(&call);                                          \
 		END(&call, below(context)->name(object, __VA_ARGS__));          \
 	})
-#define END(call, result) _Generic(result, int : end_errno, default : end_pointer)(call, result)
-
-static int end_errno(struct verbena_call *call, int result)
-{
-	layer_op_end(call, layer_err_of(result));
-	return result;
-}
-
-static void *end_pointer(struct verbena_call *call, void *result)
-{
-	call->result = result;
-	layer_op_end(call, layer_err_of_pointer(result));
-	return result;
-}
+#define END(call, result) \
+	_Generic(result, int : layer_op_end_errno, default : layer_op_end_pointer)(call, result)
 
 static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {

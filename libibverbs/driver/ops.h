@@ -17,7 +17,6 @@
  *
  *   ERRNO    returns EOPNOTSUPP
  *   POINTER  returns NULL, with errno EOPNOTSUPP
- *   REREG    returns IBV_REREG_MR_ERR_INPUT, with errno EOPNOTSUPP
  *   ZERO     returns 0
  *   VOID     does nothing
  */
@@ -150,7 +149,7 @@
 	PUBLISHED(reg_mr, POINTER, struct ibv_mr *, \
 		(struct ibv_pd *, void *, size_t, uint64_t, int), context.ops._compat_reg_mr) \
 	PUBLISHED(req_notify_cq, ERRNO, int, (struct ibv_cq *, int), context.ops.req_notify_cq) \
-	PUBLISHED(rereg_mr, REREG, int, \
+	PUBLISHED(rereg_mr, ERRNO, int, \
 		(struct verbs_mr *, int, struct ibv_pd *, void *, size_t, int), \
 		context.ops._compat_rereg_mr) \
 	PUBLISHED(resize_cq, ERRNO, int, (struct ibv_cq *, int), context.ops._compat_resize_cq) \

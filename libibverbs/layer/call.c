@@ -11,7 +11,6 @@ const struct verbena_plugin *_Atomic layer_plugins[VERBENA_LAYER_SLOTS];
 /* clang-format off */
 #define CAN_FAIL_ERRNO true
 #define CAN_FAIL_POINTER true
-#define CAN_FAIL_REREG true
 #define CAN_FAIL_ZERO false
 #define CAN_FAIL_VOID false
 #define LIBRARY_CALL(name, can_fail) { "ibv_" #name, can_fail },
@@ -69,6 +68,14 @@ int verbena_call_end(struct verbena_call *call, int err)
 		layer_plugins[__builtin_ctz(left)]->after(call);
 	errno = saved_errno;
 	return err;
+}
+
+int verbena_call_refused(struct verbena_call *call, int err)
+{
+	int injected = verbena_call_begin(call);
+
+	call->reasons--;
+	return verbena_call_end(call, injected ?: err);
 }
 
 static void unlock_mutex(void *mutex)

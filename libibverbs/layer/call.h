@@ -100,6 +100,16 @@ int verbena_call_end(struct verbena_call *call, int err);
 /* Evaluates @work, an expression that gives 0 or a negative errno, unless a layer refuses. */
 #define verbena_announce(call, work) verbena_call_end(call, verbena_call_begin(call) ?: (work))
 
+/*
+ * For an operation that the library refuses before the table is reached. Announces the failure
+ * @err, whose reason has just been recorded, with no detail. Gives it back, or a layer's in its
+ * place.
+ */
+int verbena_call_refused(struct verbena_call *call, int err);
+
+#define VERBENA_REFUSED(name, context, object, err) \
+	verbena_call_refused(&VERBENA_CALL(name, context, object), err)
+
 /* A destroy call's wait until *acknowledged, under the mutex, has reached the number delivered. */
 struct verbena_ack_wait {
 	pthread_mutex_t *mutex;

@@ -16,14 +16,13 @@
  */
 extern const struct verbs_context_ops layer_every_op;
 
-/* The two halves of those wrappers, for a plug-in's own. The end gives @err back, and keeps errno.
- */
+/* The halves of those wrappers, for a plug-in's own. An end gives @result back, and keeps errno. */
 int layer_op_begin(struct verbena_call *call);
-int layer_op_end(struct verbena_call *call, int err);
+int layer_op_end_errno(struct verbena_call *call, int result);
+void *layer_op_end_pointer(struct verbena_call *call, void *result);
 
 /* What an operation's result stands for, as a negative errno. Providers differ in their signs. */
 int layer_err_of(int result);
-int layer_err_of_pointer(const void *result);
 
 /*
  * Each saves the object's function pointers in @below, and replaces those that it has and that are

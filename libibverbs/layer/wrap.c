@@ -18,14 +18,13 @@ int layer_op_begin(struct verbena_call *call)
 	return err && verbena_call_can_fail(call->id) ? err : 0;
 }
 
-int layer_op_end(struct verbena_call *call, int err)
+static void end_op(struct verbena_call *call, int err)
 {
 	int saved_errno = errno;
 
 	call->err = err;
 	verbena_plugin_1.after(call);
 	errno = saved_errno;
-	return err;
 }
 
 int layer_err_of(int result)
@@ -33,37 +32,31 @@ int layer_err_of(int result)
 	return result == -1 && errno ? -errno : -abs(result);
 }
 
-int layer_err_of_pointer(const void *result)
+int layer_op_end_errno(struct verbena_call *call, int result)
 {
-	return result ? 0 : errno ? -errno : -EINVAL;
-}
-
-static int end_errno(struct verbena_call *call, int result)
-{
-	layer_op_end(call, layer_err_of(result));
+	end_op(call, layer_err_of(result));
 	return result;
 }
 
-static void *end_pointer(struct verbena_call *call, void *result)
+void *layer_op_end_pointer(struct verbena_call *call, void *result)
 {
 	call->result = result;
-	layer_op_end(call, layer_err_of_pointer(result));
+	end_op(call, result ? 0 : errno ? -errno : -EINVAL);
 	return result;
 }
 
 static int end_answer(struct verbena_call *call, int answer)
 {
-	layer_op_end(call, 0);
+	end_op(call, 0);
 	return answer;
 }
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of declarations */
-#define RUN_ERRNO(below) return end_errno(&call, err ? as_errno(err) : below)
-#define RUN_POINTER(below) return end_pointer(&call, err ? as_null(err) : below)
-#define RUN_REREG RUN_ERRNO
+#define RUN_ERRNO(below) return layer_op_end_errno(&call, err ? as_errno(err) : below)
+#define RUN_POINTER(below) return layer_op_end_pointer(&call, err ? as_null(err) : below)
 #define RUN_ZERO(below) return end_answer(&call, err ? 0 : below)
-#define RUN_VOID(below) below; layer_op_end(&call, err)
+#define RUN_VOID(below) below; end_op(&call, err)
 
 #define DEFINE_WRAPPER(name, missing, result, types, ...) \
 	__attribute__((unused)) static result wrap_##name PARAMETERS types \

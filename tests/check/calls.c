@@ -263,6 +263,24 @@ static void any_other_failure_has_the_librarys_reason(struct pair *p)
 	expect_line("^ibv_query_port on %s failed with EINVAL: .*port", p->a.host->name);
 }
 
+static void refusal_that_never_reaches_the_provider_has_a_line(struct pair *p)
+{
+	struct host *host = p->a.host;
+	struct ibv_cq_init_attr_ex cq_attr = { .cqe = 1, .wc_flags = UINT64_C(1) << 40 };
+	struct ibv_mr *relaxed = ibv_reg_mr_relaxed(host->pd, p->a.bytes, 8, 0);
+	struct ibv_wc wc = { .wc_flags = IBV_WC_GRH };
+
+	assert_int_equal(ibv_rereg_mr(p->a.region.mr, 8, NULL, NULL, 0, 0), IBV_REREG_MR_ERR_INPUT);
+	expect_line("^ibv_rereg_mr on MR %#x .* EINVAL: flags is 0x8;", p->a.region.lkey);
+	assert_null(ibv_create_cq_ex(host->context, &cq_attr));
+	expect_line("^ibv_create_cq_ex .* EOPNOTSUPP: wc_flags is 0x10000000000;");
+	assert_null(ibv_create_ah_from_wc(host->pd, &wc, NULL, PORT));
+	expect_line("^ibv_create_ah on PD .* EINVAL: grh is NULL");
+	assert_int_equal(ibv_dereg_mr(relaxed), EINVAL);
+	expect_line("^ibv_dereg_mr on MR .* EINVAL: .* use ibv_dereg_mr_relaxed");
+	assert_int_equal(ibv_dereg_mr_relaxed(relaxed), 0);
+}
+
 static const struct test tests[] = {
 	TEST(missing_attribute_is_named, CONNECTED | LOOPBACK, .unconnected = true),
 	TEST(forbidden_attribute_is_named, RC | UD | LOOPBACK, .unconnected = true),
@@ -282,6 +300,7 @@ static const struct test tests[] = {
 	TEST(cq_over_the_locked_limit_has_both_sizes, ONCE),
 	TEST(busy_objects_name_their_users, ONCE, .channel = true),
 	TEST(any_other_failure_has_the_librarys_reason, ONCE),
+	TEST(refusal_that_never_reaches_the_provider_has_a_line, ONCE),
 };
 
 int main(int argc, char **argv)

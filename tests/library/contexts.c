@@ -13,6 +13,7 @@ static void set_ops(struct ibv_context *context, struct verbs_context_ops ops)
 static void a_missing_operation_is_refused_by_name(void **state)
 {
 	struct ibv_pd pd = { .context = *state };
+	struct verbs_mr mr = { .ibv_mr.context = *state, .mr_type = IBV_MR_TYPE_MR };
 	struct ibv_qp qp = { .context = *state };
 	struct ibv_flow flow = { .context = *state };
 	struct ibv_srq_init_attr srq_attr = { 0 };
@@ -24,6 +25,9 @@ static void a_missing_operation_is_refused_by_name(void **state)
 	assert_fails(ibv_alloc_mw(&pd, IBV_MW_TYPE_1), NULL, EOPNOTSUPP, "alloc_mw");
 	assert_fails(ibv_create_cq_ex(*state, &cq_attr), NULL, EOPNOTSUPP, "create_cq_ex");
 	assert_fails(ibv_import_pd(*state, 1), NULL, EOPNOTSUPP, "import_pd");
+	/* The code that the distribution's library gives on rxe and siw. */
+	assert_fails(ibv_rereg_mr(&mr.ibv_mr, IBV_REREG_MR_CHANGE_ACCESS, NULL, NULL, 0, 0),
+		     IBV_REREG_MR_ERR_CMD, EOPNOTSUPP, "rereg_mr");
 	assert_refused(ibv_destroy_flow(&flow), EOPNOTSUPP, "destroy_flow");
 	assert_refused(ibv_post_send(&qp, &wr, &bad), EOPNOTSUPP, "post_send");
 	assert_int_equal(ibv_query_qp_data_in_order(&qp, IBV_WR_SEND, 0), 0);
