@@ -38,8 +38,7 @@ static void move_over(struct mlx4_cq *cq, struct mlx4_resize *resize, uint32_t m
 		mlx4_cq_store(cq, index + 1,
 			      (const void *)(old_cqes + (size_t)(index & old_mask) * cq->stride));
 	mlx4_cq_consume(cq, cq->consumer_index + 1);
-	/* An empty poll may be about to read the old ring. It then sees that the index has moved.
-	 */
+	/* An empty poll may be about to read the old ring. It then sees the index move. */
 	mlx4_buffer_vacate(&old, resize->vacancy, &cq->vacancies);
 	free(resize);
 	cq->resize = NULL;
@@ -64,6 +63,19 @@ int mlx4_cq_settle(struct mlx4_cq *cq)
 	    mlx4_cqe_is_marker(mlx4_cqe_at(cq, end)))
 		move_over(cq, resize, end);
 	return 0;
+}
+
+int mlx4_cq_check_cleanable(struct mlx4_cq *cq)
+{
+	int err;
+
+	if (!cq)
+		return 0;
+	mlx4_lock(&cq->lock);
+	err = cq->between_rings ? mlx4_cq_settle(cq) : 0;
+	mlx4_unlock(&cq->lock);
+	/* A reply that made no sense never will, and no poll will reach that ring. */
+	return err == -ENOMEM ? err : 0;
 }
 
 static int send_resize(struct mlx4_cq *cq, struct mlx4_resize *resize, uint32_t count)

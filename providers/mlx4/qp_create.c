@@ -338,7 +338,10 @@ int mlx4_qp_destroyed(struct mlx4_qp *qp, struct ibv_context *ibv_context, int e
 int mlx4_destroy_qp(struct ibv_qp *ibv_qp)
 {
 	struct mlx4_qp *qp = mlx4_qp_of(ibv_qp);
+	int err = mlx4_qp_check_cleanable(qp);
 
+	if (err)
+		return -err;
 	qp->entry.leaving = true;
 	return mlx4_qp_destroyed(qp, ibv_qp->context, ibv_cmd_destroy_qp(ibv_qp));
 }

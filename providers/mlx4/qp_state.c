@@ -2,6 +2,11 @@
 /* Modifies and queries queue pairs, and keeps the rings in step with their state. */
 #include "providers/mlx4/queues.h"
 
+int mlx4_qp_check_cleanable(const struct mlx4_qp *qp)
+{
+	return mlx4_cq_check_cleanable(qp->recv_cq) ?: mlx4_cq_check_cleanable(qp->send_cq);
+}
+
 void mlx4_qp_clean_cqs(struct mlx4_qp *qp)
 {
 	if (qp->recv_cq)
@@ -70,6 +75,9 @@ int mlx4_modify_qp(struct ibv_qp *ibv_qp, struct ibv_qp_attr *attr, int mask)
 
 	if (traits < 0)
 		return -traits;
+	error = moves_to(IBV_QPS_RESET, attr, mask) ? -mlx4_qp_check_cleanable(qp) : 0;
+	if (error)
+		return error;
 	/* The card may look at the ring from the moment that the command succeeds. */
 	if (leaves_reset)
 		mlx4_sq_prepare(&qp->sq);

@@ -302,6 +302,11 @@ void mlx4_cq_store(struct mlx4_cq *cq, uint32_t index, const struct mlx4_cqe *fr
 int mlx4_resize_cq(struct ibv_cq *cq, int cqe);
 /* Moves a CQ that is between rings to the new one, if that is possible yet. Under the lock. */
 int mlx4_cq_settle(struct mlx4_cq *cq);
+/*
+ * Call before resetting or destroying a queue of @cq, which may be NULL. It fails while the card
+ * writes to a ring that cannot be mapped, from which that queue's CQEs could not be removed.
+ */
+int mlx4_cq_check_cleanable(struct mlx4_cq *cq);
 void mlx4_cq_end_resizing(struct mlx4_cq *cq);
 
 /* cq_ex.c */
@@ -350,6 +355,7 @@ int mlx4_destroy_qp(struct ibv_qp *qp);
 int mlx4_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask);
 int mlx4_query_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int mask,
 		  struct ibv_qp_init_attr *init_attr);
+int mlx4_qp_check_cleanable(const struct mlx4_qp *qp);
 void mlx4_qp_clean_cqs(struct mlx4_qp *qp);
 void mlx4_qp_reset(struct mlx4_qp *qp);
 

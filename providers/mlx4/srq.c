@@ -250,8 +250,12 @@ int mlx4_destroy_srq(struct ibv_srq *ibv_srq)
 {
 	struct mlx4_context *context = mlx4_context_of(ibv_srq->context);
 	struct mlx4_srq *srq = mlx4_srq_of(ibv_srq);
-	int error;
+	int error = 0;
 
+	if (srq->verbs.srq_type == IBV_SRQT_XRC)
+		error = -mlx4_cq_check_cleanable(mlx4_cq_of(srq->verbs.cq));
+	if (error)
+		return error;
 	srq->entry.leaving = true;
 	error = ibv_cmd_destroy_srq(ibv_srq);
 	if (error) {

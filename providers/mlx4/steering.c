@@ -107,15 +107,22 @@ int mlx4_modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr)
 		struct ibv_modify_wq core;
 		struct mlx4_ib_modify_wq driver;
 	} request = { .driver = {} };
-	int error = ibv_cmd_modify_wq(wq, attr, &request.core, sizeof(request));
+	bool resets = attr->attr_mask & IBV_WQ_ATTR_STATE && attr->wq_state == IBV_WQS_RESET;
+	int error = resets ? -mlx4_qp_check_cleanable(qp_of(wq)) : 0;
 
-	if (!error && attr->attr_mask & IBV_WQ_ATTR_STATE && attr->wq_state == IBV_WQS_RESET)
+	if (!error)
+		error = ibv_cmd_modify_wq(wq, attr, &request.core, sizeof(request));
+	if (!error && resets)
 		mlx4_qp_reset(qp_of(wq));
 	return error;
 }
 
 int mlx4_destroy_wq(struct ibv_wq *wq)
 {
+	int err = mlx4_qp_check_cleanable(qp_of(wq));
+
+	if (err)
+		return -err;
 	qp_of(wq)->entry.leaving = true;
 	return mlx4_qp_destroyed(qp_of(wq), wq->context, ibv_cmd_destroy_wq(wq));
 }

@@ -180,6 +180,19 @@ static void reset_between_rings_cleans_both(void **state)
 	assert_cq_empty();
 }
 
+static void queue_stays_while_its_completions_are_out_of_reach(void **state)
+{
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_RESET };
+
+	start_between_rings();
+	arrive(30);
+	assert_int_equal(provider.modify_qp(qp->ibv, &attr, IBV_QP_STATE), ENOMEM);
+	assert_int_equal(provider.destroy_qp(qp->ibv), ENOMEM);
+	assert_reason("cannot map");
+	supply.no_mappings = false;
+	assert_drains();
+}
+
 static void spoil_revision(void *reply)
 {
 	((struct extended_resize_cq_resp *)reply)->buffer.revision = 9;
@@ -299,6 +312,7 @@ static const struct CMUnitTest own[] = {
 	TEST(no_failed_allocation_or_mapping_loses_a_completion),
 	TEST(ring_that_will_not_map_is_tried_again_by_each_poll),
 	TEST(reset_between_rings_cleans_both),
+	TEST(queue_stays_while_its_completions_are_out_of_reach),
 	TEST(inconsistent_reply_leaves_the_old_completions),
 	TEST(late_arrivals_beyond_the_new_size_stay_in_the_old_ring),
 	TEST(extended_poll_goes_from_ring_to_ring),
