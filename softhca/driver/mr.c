@@ -191,6 +191,9 @@ int command_rereg_mr(struct context *context, struct command *command)
 	mr->pd->object.users--;
 	mr->pd = pd;
 	pd->object.users++;
+	/* Closing ends the newest objects first, and the region must go before its PD. */
+	list_remove(&mr->object.node);
+	list_append(&context->objects, &mr->object.node);
 	reply->lkey = reply->rkey = mr->key.value;
 	return 0;
 }

@@ -38,8 +38,7 @@ static void report_limit(struct receive_queue *queue)
 		    IBV_EVENT_SRQ_LIMIT_REACHED);
 }
 
-/* The provider's list always keeps one WQE back. With the driver's memory, it has asked for that.
- */
+/* The provider's list keeps one WQE back. With the driver's memory, it has asked for that. */
 static uint32_t spare_slots(const struct command *command)
 {
 	return command->allocates ? 0 : 1;

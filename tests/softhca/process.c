@@ -71,6 +71,24 @@ static void one_thread_serves_all_contexts_and_ends_with_the_last(struct pair *p
 	assert_succeeds_in_a_child(open_and_close_often, p);
 }
 
+static int close_with_a_region_that_is_older_than_its_pd(struct pair *p)
+{
+	static char bytes[8];
+	struct ibv_context *context = open_first_device();
+	struct ibv_pd *pd = context ? ibv_alloc_pd(context) : NULL;
+	struct ibv_mr *mr = pd ? ibv_reg_mr(pd, bytes, sizeof(bytes), 0) : NULL;
+
+	pd = mr ? ibv_alloc_pd(context) : NULL;
+	return !pd || ibv_rereg_mr(mr, IBV_REREG_MR_CHANGE_PD, pd, NULL, 0, 0) ||
+	       ibv_close_device(context);
+}
+
+/* The wrong order shows under AddressSanitizer. */
+static void closing_ends_a_region_before_the_pd_that_it_moved_to(struct pair *p)
+{
+	assert_succeeds_in_a_child(close_with_a_region_that_is_older_than_its_pd, p);
+}
+
 static int use_what_was_inherited(struct pair *p)
 {
 	struct ibv_wc wc;
@@ -274,6 +292,7 @@ static void target_that_stops_polling_is_still_served(struct pair *p)
 
 static const struct test tests[] = {
 	TEST(one_thread_serves_all_contexts_and_ends_with_the_last, ONCE),
+	TEST(closing_ends_a_region_before_the_pd_that_it_moved_to, ONCE),
 	TEST(child_cannot_use_or_harm_what_it_inherited, RC),
 	TEST(child_that_opens_the_device_and_execs_harms_nothing, RC),
 	TEST(process_ends_with_its_last_own_thread, ONCE),
