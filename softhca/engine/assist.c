@@ -42,10 +42,8 @@ bool assist_await(struct peer *peer)
 		cpu_relax();
 		result = errand_collect(peer, NULL);
 	}
-	if (peer->has_errand) {
+	if (peer->has_errand)
 		errand_call_off(peer);
-		window_revoke_member(peer->engine->fabric, peer->link.slot);
-	}
 	if (result == COPY_DONE)
 		hunch_was_right(&peer->assists);
 	else
@@ -64,7 +62,7 @@ bool assist_give(struct peer *peer, const struct key_use *use, uint64_t gate, ui
 	    !key_resolve(peer->engine, use, &own.iov_base) || !direct_is_allowed(peer))
 		return false;
 	window_open(link->fabric, address, use->length, WINDOW_NONE, WINDOW_NONE);
-	if (errand_is_wanted(peer) && !link_peer_gone(link))
+	if (errand_is_wanted(link) && !link_peer_gone(link))
 		moved = use->access == IBV_ACCESS_REMOTE_WRITE ? window_read(link, &own, 1) :
 								 window_write(link, &own, 1);
 	window_close(link->fabric);

@@ -11,8 +11,7 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/region.h"
 
-/* @use is the whole copy, @gate the target's as it was checked. Gives the length asked for, or 0.
- */
+/* @use is the whole copy, @gate the target's as checked. Gives the length asked for, or 0. */
 uint32_t assist_ask(struct peer *peer, const struct key_use *use, uint64_t gate, void *local);
 /* True if that part is done. Either way, the target no longer touches it. */
 bool assist_await(struct peer *peer);

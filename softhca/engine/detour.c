@@ -56,7 +56,7 @@ static void end(struct detour *detour)
 {
 	if (detour->owner) {
 		detour->owner->errand_for = NULL;
-		errand_cancel(detour->owner);
+		errand_call_off(detour->owner);
 	}
 	wake(detour->qp->engine);
 	list_remove(&detour->node);

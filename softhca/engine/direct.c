@@ -11,7 +11,6 @@
 /* What was seen of the other side, before the window opened. */
 struct permit {
 	struct qp_record *qp; /* NULL if the use is not a QP's */
-	struct key_record *key;
 	uint64_t gate;
 	struct key_use use;
 	uint64_t address;
@@ -46,24 +45,29 @@ static bool check_qp(const struct qp *qp, struct permit *permit)
 
 static bool check_key(const struct link *link, struct permit *permit)
 {
+	const struct key_record *record = record_of(link, TABLE_KEY, key_index(permit->use.key));
 	struct region region;
 
-	permit->key = record_of(link, TABLE_KEY, key_index(permit->use.key));
-	if (!permit->key || atomic_load(&permit->key->key) != permit->use.key)
+	if (!record || atomic_load(&record->key) != permit->use.key)
 		return false;
-	region = permit->key->region;
+	region = record->region;
 	permit->address = region_address(&region, permit->use.iova);
 	return region_allows(&region, &permit->use);
 }
 
-/* The second look. If nothing has changed, the first saw whole records, and a withdrawal sees us.
+/*
+ * The second look, after which a withdrawal sees our window. The region is read again, since a key
+ * keeps its value when it is registered anew or invalidated.
  */
 static bool still_holds(const struct link *link, const struct permit *permit)
 {
+	struct permit again = *permit;
+
 	if (permit->writes && update_may_touch(link->peer, permit->address, permit->use.length))
 		return false;
 	return (!permit->qp || atomic_load(&permit->qp->gate) == permit->gate) &&
-	       atomic_load(&permit->key->key) == permit->use.key && member_shows_life(link->peer) &&
+	       check_key(link, &again) && again.address == permit->address &&
+	       member_shows_life(link->peer) &&
 	       atomic_load(&link->peer->incarnation) == link->incarnation;
 }
 

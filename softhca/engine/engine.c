@@ -99,6 +99,19 @@ void engine_armed(struct engine *engine)
 		engine_listen(engine);
 }
 
+/* A program that only posts still needs room made. */
+static void send_the_general_way(struct qp *qp)
+{
+	struct peer *peer;
+
+	if (unlikely(qp_is_stand_in(qp)) || requester_run(qp) != REQUESTER_NEEDS_ROOM)
+		return;
+	peer = qp->sq.peer;
+	if (link_look_for_answers(&peer->link))
+		peer_settle(peer);
+	link_leave_arrivals(&peer->link);
+}
+
 FLATTEN void engine_posted_sends(struct engine *engine, uint32_t qpn)
 {
 	struct qp *qp;
@@ -106,10 +119,9 @@ FLATTEN void engine_posted_sends(struct engine *engine, uint32_t qpn)
 	if (unlikely(!engine_enter(engine)))
 		return;
 	qp = qp_find(engine, qpn);
-	/* A program that only posts still needs room made, and its own messages delivered. */
-	if (likely(qp) && unlikely(!shortcut_send(qp)) &&
-	    requester_run(qp) == REQUESTER_NEEDS_ROOM && link_look_for_answers(&qp->sq.peer->link))
-		peer_settle(qp->sq.peer);
+	if (likely(qp) && unlikely(!shortcut_send(qp)))
+		send_the_general_way(qp);
+	/* The caller may never poll, so its messages to itself are delivered now. */
 	for (int i = 0; i < PASSES_PER_POST && engine->loopback; i++)
 		if (!peer_has_work(engine->loopback, false) || !peer_progress(engine->loopback))
 			break;
@@ -125,7 +137,7 @@ void engine_posted_receives(struct engine *engine, uint32_t qpn)
 	    !engine_enter(engine))
 		return;
 	qp = qp_find(engine, qpn);
-	if (qp)
+	if (qp && !qp_is_stand_in(qp))
 		qp_flush(qp);
 	engine_leave(engine);
 }

@@ -5,6 +5,8 @@
 #include "softhca/engine/assist.h"
 #include "softhca/fabric/storage.h"
 #include "softhca/fabric/update.h"
+#include "softhca/fabric/window.h"
+#include "util/memcheck.h"
 
 enum errand_state {
 	ERRAND_NONE,
@@ -83,15 +85,38 @@ void errand_call_off(struct peer *peer)
 {
 	uint32_t begun = ERRAND_BEGUN;
 
-	/* Pairs with the look inside the helper's window. */
-	if (!atomic_compare_exchange_strong(&peer->link.out->errand.state, &begun,
-					    ERRAND_CALLED_OFF))
+	errand_cancel(peer);
+	if (!peer->has_errand)
+		return;
+	/* Pairs with errand_is_wanted(), inside the peer's window. */
+	if (atomic_compare_exchange_strong(&peer->link.out->errand.state, &begun,
+					   ERRAND_CALLED_OFF))
+		window_revoke_member(peer->engine->fabric, peer->link.slot);
+	else
 		errand_collect(peer, NULL);
 }
 
-bool errand_is_wanted(const struct peer *peer)
+bool errand_is_wanted(const struct link *link)
 {
-	return atomic_load(&peer->link.in->errand.state) == ERRAND_BEGUN;
+	return atomic_load(&link->in->errand.state) == ERRAND_BEGUN;
+}
+
+/* Through our window, so that the write can be called off while we are stopped. */
+static bool write_if_wanted(const struct link *link, const void *bytes, void *start, size_t length)
+{
+	struct fabric *fabric = link->fabric;
+	bool wanted, done, revoked;
+
+	do {
+		window_open(fabric, ptr_to_u64(start), length, WINDOW_NONE, WINDOW_NONE);
+		wanted = errand_is_wanted(link);
+		done = wanted && link_copy_out(link, bytes, &fabric->self->window.range, 1, length);
+		revoked = window_was_revoked(fabric);
+		window_close(fabric);
+	} while (wanted && !done && revoked && length);
+	if (done)
+		memcheck_defined(start, length);
+	return done;
 }
 
 static bool carry_out(struct peer *peer, enum operation operation,
@@ -100,7 +125,6 @@ static bool carry_out(struct peer *peer, enum operation operation,
 	const struct key_use use = { errand->key, errand->pd,	errand->access,
 				     errand->qpn, errand->iova, errand->length };
 	unsigned char *bytes = peer->link.in->errand_bytes;
-	struct spans spans;
 	void *start;
 
 	if (operation == OP_ASSIST)
@@ -109,11 +133,12 @@ static bool carry_out(struct peer *peer, enum operation operation,
 		return false;
 	if (is_atomic(operation))
 		return use.length == sizeof(uint64_t) &&
-		       update_word(&peer->link, bytes, start, operation == OP_COMPARE_SWAP);
-	spans_clear(&spans);
-	spans_add(&spans, start, use.length);
-	return operation == OP_READ ? spans_gather(&spans, &peer->link, bytes, use.length, true) :
-				      spans_scatter(&spans, &peer->link, bytes, use.length, true);
+		       update_word(&peer->link, bytes, start, operation == OP_COMPARE_SWAP,
+				   errand_is_wanted);
+	if (operation == OP_READ)
+		return link_copy_in(&peer->link, bytes, &(struct iovec){ start, use.length }, 1,
+				    use.length);
+	return write_if_wanted(&peer->link, bytes, start, use.length);
 }
 
 void errand_run(struct peer *peer)

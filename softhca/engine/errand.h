@@ -1,9 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
  * Errands: one process uses its own memory for another that shares its PD, or helps it with a
- * direct copy. A link has room for one
- * each way, beside the cells. Running one never waits, so cells that wait for errands cannot
- * deadlock.
+ * direct copy. A link has room for one each way, beside the cells. Running one never waits, so
+ * cells that wait for errands cannot deadlock.
  */
 #ifndef SOFTHCA_ENGINE_ERRAND_H
 #define SOFTHCA_ENGINE_ERRAND_H
@@ -23,9 +22,10 @@ void errand_post_assist(struct peer *peer, const struct key_use *use, uint64_t g
 enum copy_result errand_collect(struct peer *peer, void *fetched);
 /* One that the peer has begun still has to be collected. */
 void errand_cancel(struct peer *peer);
-/* For one that has begun, so that errand_is_wanted() fails from now on. */
+/* The same, and on return it changes no more bytes, even if the peer is stopped in it. */
 void errand_call_off(struct peer *peer);
-bool errand_is_wanted(const struct peer *peer);
+/* For the one that runs it, to ask in an open window. */
+bool errand_is_wanted(const struct link *link);
 /* Runs the peer's errand, if it has posted one. */
 void errand_run(struct peer *peer);
 

@@ -172,7 +172,7 @@ static enum copy_result touch(const struct arrival *arrival, const struct key_us
 		return take_detour(arrival, operation, use->pd, use->access, spans);
 	if (is_atomic(operation))
 		done = update_word(arrival->link, parcel->payload, spans->span[0].iov_base,
-				   operation == OP_COMPARE_SWAP);
+				   operation == OP_COMPARE_SWAP, NULL);
 	else if (operation == OP_READ)
 		done = spans_gather(spans, arrival->link, parcel->payload, parcel->length, true);
 	else
@@ -248,7 +248,7 @@ enum verdict arrival_execute(struct arrival *arrival)
 {
 	struct qp *qp = arrival->qp;
 
-	if (unlikely(qp->type == IBV_QPT_XRC_RECV)) {
+	if (unlikely(qp_is_stand_in(qp))) {
 		const char *fault = stand_in_use_srq(qp, arrival->packet.srq);
 
 		if (fault)

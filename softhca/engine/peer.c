@@ -84,6 +84,7 @@ static unsigned int receive(struct peer *peer, unsigned int most)
 		if (likely(!peer->engine->in_thread && shortcut_receive(peer)))
 			continue;
 		if (unlikely(!responder_receive(peer))) {
+			link_leave_arrivals(&peer->link);
 			peer->stalled = true;
 			break;
 		}
@@ -123,9 +124,9 @@ FLATTEN NOINLINE bool peer_settle(struct peer *peer)
 	peer->silence = 0;
 	if (unlikely(!list_empty(&peer->outbox)))
 		mail_flush(peer);
-	/* One that finds no room goes to the back, so they take turns. */
+	/* One that finds no room here goes to the back, so they take turns. */
 	while ((qp = list_first(&peer->blocked, struct qp, sq.waiting)))
-		if (requester_run(qp) == REQUESTER_NEEDS_ROOM)
+		if (requester_run(qp) == REQUESTER_NEEDS_ROOM && qp->sq.peer == peer)
 			break;
 	return true;
 }

@@ -134,7 +134,7 @@ static void set_direct_access(struct qp *qp, unsigned int access)
 
 void qp_establish(struct qp *qp)
 {
-	if (qp->type == IBV_QPT_XRC_RECV) {
+	if (qp_is_stand_in(qp)) {
 		stand_in_establish(qp);
 		return;
 	}
@@ -170,7 +170,7 @@ void qp_fail(struct qp *qp)
 {
 	if (qp->state == IBV_QPS_ERR)
 		return;
-	if (qp->type == IBV_QPT_XRC_RECV) {
+	if (qp_is_stand_in(qp)) {
 		stand_in_fail(qp);
 		return;
 	}

@@ -120,6 +120,12 @@ static inline struct qp *qp_find(const struct engine *engine, uint32_t qpn)
 	return likely(qp && qp->number == qpn) ? qp : NULL;
 }
 
+/* It has no queue of its own, though a program can post to the handle with its number. */
+static inline bool qp_is_stand_in(const struct qp *qp)
+{
+	return qp->type == IBV_QPT_XRC_RECV;
+}
+
 static inline uint32_t qp_expected_psn(const struct qp *qp)
 {
 	return atomic_load_explicit(&qp->record->gate, memory_order_relaxed) & PSN_MASK;

@@ -31,7 +31,7 @@ static void publish(struct engine *engine, struct key *key)
 	if (key->kind == KEY_REGION)
 		key->region.access |= ACCESS_LOCAL_READ;
 	record->region = key->region;
-	/* Pairs with the first look in direct.c, and with read_foreign(). */
+	/* Pairs with check_key() in direct.c, and with read_foreign(). */
 	atomic_store_explicit(&record->key, key->value, memory_order_release);
 }
 

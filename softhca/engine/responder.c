@@ -78,7 +78,7 @@ static void advance(const struct arrival *arrival)
 	struct qp *qp = arrival->qp;
 
 	qp->received += arrival->length;
-	if (unlikely(qp->type == IBV_QPT_XRC_RECV))
+	if (unlikely(qp_is_stand_in(qp)))
 		stand_in_advance(qp, psn_after(packet->psn, arrival->length, packet_mtu(packet)));
 	else if (qp->type != IBV_QPT_UD)
 		qp_expect_psn(qp, psn_after(packet->psn, arrival->length, packet_mtu(packet)));

@@ -84,8 +84,7 @@ static uint64_t trust(struct thread *thread, const struct evidence *seen)
 		thread->patience_us = BELL_MIN_PATIENCE_US;
 		thread->tick = TRUSTING_FIRST_TICK;
 	} else if (seen->rung) {
-		/* Rung though the application was polling. Each such ring delays it, and so breeds
-		 * more. */
+		/* Rung though the application was polling. That delays it, and breeds more. */
 		thread->patience_us = min(thread->patience_us * 2, BELL_MAX_PATIENCE_US);
 	} else {
 		thread->patience_us = max(thread->patience_us / 2, BELL_MIN_PATIENCE_US);
@@ -262,8 +261,7 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **start
 	err = fabric_join(fabric, allow_direct);
 	if (err)
 		goto free_engine;
-	/* Epochs are shown to peers, who must not confuse them with those of a slot's last member.
-	 */
+	/* Peers see epochs, and must not confuse them with those of a slot's last member. */
 	engine->epochs = fabric->cookie;
 	engine->counters = &fabric->self->counters;
 	err = start_thread(engine);

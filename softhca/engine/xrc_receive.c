@@ -136,6 +136,8 @@ const char *stand_in_use_srq(struct qp *qp, uint32_t number)
 		return "names no XRC SRQ";
 	if (unlikely(srq->domain != stand_in_of(qp)->domain))
 		return "is in another XRC domain than the receive QP";
+	if (unlikely(srq->cq->broken))
+		return "names an SRQ whose CQ has overrun";
 	if (unlikely(qp->receive.segments) && qp->rq != srq->queue)
 		responder_flush(qp);
 	qp->rq = srq->queue;

@@ -85,8 +85,7 @@ void link_let_go(struct fabric *fabric, unsigned int slot)
 	member_set_remove(&fabric->self->holds, slot);
 }
 
-/* Only a matter of speed, so it leaves half of the file system to the links that are yet to come.
- */
+/* Only a matter of speed, so it leaves half of the file system to later links. */
 static COLD bool grow_bulk(struct link *link)
 {
 	struct statfs space;

@@ -12,6 +12,8 @@
 #include "softhca/fabric/fabric.h"
 
 #define CELLS_AHEAD 3
+/* Far below the 2^15 answers after which a cell's count would seem new. */
+#define ANSWERS_PER_RENEWAL 4096
 
 /* A cell and its payload, with the length checked and no longer in another process's hands. */
 struct parcel {
@@ -42,6 +44,8 @@ struct link {
 	uint32_t bulk_tail;
 	uint32_t bulk_users;
 	uint32_t growth_refusals;
+
+	uint32_t answered_at_renewal;
 
 	struct fabric *fabric;
 	struct link_shared *shared;
@@ -187,6 +191,21 @@ static inline void link_hear_arrival(struct link *link)
 	const volatile struct cell *cell = &link->in->cells[link->received % LINK_CELLS];
 
 	link_hear_answers(link, cell->answered);
+}
+
+/* For whoever takes answers and lets arrivals wait: keeps their counts from coming round again. */
+static inline void link_leave_arrivals(struct link *link)
+{
+	if (link->answered - link->answered_at_renewal < ANSWERS_PER_RENEWAL)
+		return;
+	link->answered_at_renewal = link->answered;
+	for (uint32_t number = link->received; number - link->received < LINK_CELLS; number++) {
+		struct cell *cell = &link->in->cells[number % LINK_CELLS];
+
+		if (atomic_load(&cell->sequence) != (uint16_t)(number + 1))
+			break;
+		cell->answered = link->answered;
+	}
 }
 
 /* The next arrival. False if its payload lies outside the channel; it still needs an answer. */

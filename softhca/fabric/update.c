@@ -76,11 +76,11 @@ static void fence_off(struct fabric *fabric, uint64_t address)
 	window_revoke(fabric, WINDOW_ANY, WINDOW_NONE);
 }
 
-bool update_word(const struct link *link, void *payload, void *word, bool is_swap)
+bool update_word(const struct link *link, void *payload, void *word, bool is_swap,
+		 bool (*is_wanted)(const struct link *link))
 {
 	struct fabric *fabric = link->fabric;
 	_Atomic uint64_t *turn = &fabric->shared->header.turns[ptr_to_u64(word) / 8 % FABRIC_TURNS];
-	const size_t *length = &fabric->self->window.range.iov_len;
 	struct update_operands operands;
 	bool again, done = false;
 
@@ -92,11 +92,15 @@ bool update_word(const struct link *link, void *payload, void *word, bool is_swa
 		await_free_turn(fabric, turn);
 		/* Open first: whoever sees our turn must be able to call the write off. */
 		window_open(fabric, ptr_to_u64(word), sizeof(uint64_t), WINDOW_NONE, WINDOW_NONE);
+		if (is_wanted && !is_wanted(link)) {
+			window_close(fabric);
+			return false;
+		}
 		mine = my_turn(fabric);
 		again = !atomic_compare_exchange_strong(turn, &nobody, mine);
 		if (!again) {
 			done = read_and_write(link, payload, word, &operands, is_swap);
-			again = !done && !__atomic_load_n(length, __ATOMIC_SEQ_CST);
+			again = !done && window_was_revoked(fabric);
 			atomic_compare_exchange_strong(turn, &mine, 0);
 		}
 		window_close(fabric);

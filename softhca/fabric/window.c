@@ -75,6 +75,11 @@ void window_open(struct fabric *fabric, uint64_t address, size_t length, uint32_
 	atomic_fetch_add(&window->ticket, 1);
 }
 
+bool window_was_revoked(const struct fabric *fabric)
+{
+	return !__atomic_load_n(&fabric->self->window.range.iov_len, __ATOMIC_SEQ_CST);
+}
+
 void window_close(struct fabric *fabric)
 {
 	/* Pairs with the wait in call_off(). */
@@ -111,8 +116,7 @@ static void call_off(struct fabric *fabric, unsigned int slot, uint32_t ticket)
 	unsigned int unseen = 0;
 	int cancel_state;
 
-	/* Should this hit the copier's next window instead, that copy moves nothing and is redone.
-	 */
+	/* Should this hit the copier's next window, that copy moves nothing and is redone. */
 	__atomic_store_n(&member->window.range.iov_len, 0, __ATOMIC_SEQ_CST);
 	cancel_state = forbid_cancel();
 	for (unsigned int round = 0; atomic_load(&member->window.ticket) == ticket; round++) {

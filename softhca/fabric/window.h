@@ -21,6 +21,8 @@ bool window_probe(const struct link *link);
 void window_open(struct fabric *fabric, uint64_t address, size_t length, uint32_t key,
 		 uint32_t qpn);
 void window_close(struct fabric *fabric);
+/* Before closing: whether a copy that moved nothing may have been called off. */
+bool window_was_revoked(const struct fabric *fabric);
 /* These give the number of bytes moved, or a negative errno. */
 ssize_t window_write(const struct link *link, const struct iovec *from, int count);
 ssize_t window_read(const struct link *link, const struct iovec *to, int count);

@@ -20,3 +20,18 @@ check_PROGRAMS += tests/softhca/process
 tests_softhca_process_CFLAGS = $(TEST_C_FLAGS)
 tests_softhca_process_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_softhca_process_LDADD = $(FIXTURE_LIBS)
+
+check_PROGRAMS += tests/softhca/link
+tests_softhca_link_CFLAGS = $(TEST_C_FLAGS)
+tests_softhca_link_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_softhca_link_LDADD = $(CMOCKA_LIBS)
+
+check_PROGRAMS += tests/softhca/withdrawal
+tests_softhca_withdrawal_CFLAGS = $(TEST_C_FLAGS)
+tests_softhca_withdrawal_LDFLAGS = $(TEST_LINK_FLAGS) -export-dynamic
+tests_softhca_withdrawal_LDADD = $(FIXTURE_LIBS)
+
+check_PROGRAMS += tests/softhca/xrc
+tests_softhca_xrc_CFLAGS = $(TEST_C_FLAGS)
+tests_softhca_xrc_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_softhca_xrc_LDADD = $(FIXTURE_LIBS)
