@@ -6,7 +6,6 @@
 #include "softhca/fabric/table.h"
 #include "softhca/fabric/update.h"
 #include "softhca/fabric/window.h"
-#include "util/memcheck.h"
 
 /* What was seen of the other side, before the window opened. */
 struct permit {
@@ -104,8 +103,6 @@ static bool copy_together(struct peer *peer, const struct permit *permit, char *
 
 	if (!assist_await(peer))
 		copied = copied && copy_part(peer, permit, local, 0, helped);
-	else if (!permit->writes)
-		memcheck_defined(local, helped);
 	return copied && copy_part(peer, permit, local, body, length);
 }
 

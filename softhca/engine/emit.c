@@ -4,6 +4,7 @@
 
 #include "softhca/engine/detour.h"
 #include "softhca/fabric/update.h"
+#include "util/memcheck.h"
 
 #define GRH_VERSION (6U << 28)
 #define GRH_NEXT_IS_BTH 0x1b
@@ -103,6 +104,8 @@ enum emission emit(struct qp *qp, struct request *request, const struct path *to
 	}
 	write_packet(parcel.header, qp, request, to);
 	peer->flights[peer->link.sent % LINK_CELLS] = flight_of(qp, request, length);
+	/* Whatever is copied out of a channel then counts as defined. */
+	memcheck_defined(parcel.payload, size);
 	link_send(&peer->link);
 	peer_activate(peer);
 	qp->sq.in_flight++;

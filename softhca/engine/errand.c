@@ -119,6 +119,17 @@ static bool write_if_wanted(const struct link *link, const void *bytes, void *st
 	return done;
 }
 
+/* The right that the errand claims is what the key is checked for, so it must cover the deed. */
+static bool is_covered(enum operation operation, uint32_t access)
+{
+	if (is_atomic(operation))
+		return access == IBV_ACCESS_REMOTE_ATOMIC;
+	if (operation == OP_READ)
+		return access == ACCESS_LOCAL_READ || access == IBV_ACCESS_REMOTE_READ;
+	return operation == OP_WRITE &&
+	       (access == IBV_ACCESS_LOCAL_WRITE || access == IBV_ACCESS_REMOTE_WRITE);
+}
+
 static bool carry_out(struct peer *peer, enum operation operation,
 		      const volatile struct errand *errand)
 {
@@ -129,7 +140,8 @@ static bool carry_out(struct peer *peer, enum operation operation,
 
 	if (operation == OP_ASSIST)
 		return assist_give(peer, &use, errand->gate, errand->address);
-	if (use.length > LINK_MAX_PAYLOAD || !key_resolve(peer->engine, &use, &start))
+	if (use.length > LINK_MAX_PAYLOAD || !is_covered(operation, use.access) ||
+	    !key_resolve(peer->engine, &use, &start))
 		return false;
 	if (is_atomic(operation))
 		return use.length == sizeof(uint64_t) &&

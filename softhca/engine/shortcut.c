@@ -5,6 +5,7 @@
 #include "softhca/engine/emit.h"
 #include "softhca/engine/region.h"
 #include "softhca/engine/responder.h"
+#include "util/memcheck.h"
 
 /* Larger ones are paced by their copies, and gain nothing. */
 #define MOST_BYTES 4096
@@ -73,6 +74,7 @@ static bool send_one(struct qp *qp, struct peer *peer, const struct control_segm
 	    !link_prepare(&peer->link, length, &parcel))
 		return false;
 	copy_bytes(parcel.payload, data, length);
+	memcheck_defined(parcel.payload, length);
 	packet = memcpy(parcel.header, &qp->outgoing, sizeof(qp->outgoing));
 	packet->flags = PACKET_FIRST | (sq->in_flight ? 0 : PACKET_RESTART) |
 			(opcode == WQE_SEND ? 0 : PACKET_IMMEDIATE) |

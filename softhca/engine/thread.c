@@ -23,6 +23,7 @@
 #include "softhca/fabric/mailbox.h"
 #include "softhca/fabric/proc.h"
 #include "util/cancel.h"
+#include "util/memcheck.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
 #define TRUSTING_LAST_TICK (8 * MILLISECOND)
@@ -258,7 +259,8 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **start
 	list_init(&engine->timers);
 	engine->next_deadline = NEVER;
 	engine->fabric = fabric;
-	err = fabric_join(fabric, allow_direct);
+	/* Memcheck would not see what a peer writes directly. */
+	err = fabric_join(fabric, allow_direct && !memcheck_is_running());
 	if (err)
 		goto free_engine;
 	/* Peers see epochs, and must not confuse them with those of a slot's last member. */

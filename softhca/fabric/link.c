@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "softhca/fabric/storage.h"
+#include "util/memcheck.h"
 
 #define LINK_SPAN align_up(sizeof(struct link_shared), FABRIC_ALIGN)
 #define AMPLE_SPACE (256UL << 20)
@@ -134,6 +135,11 @@ bool link_copy_out(const struct link *link, const void *payload, const struct io
 bool link_copy_in(const struct link *link, void *payload, const struct iovec *spans, int count,
 		  size_t length)
 {
-	return syscall(SYS_pwritev, link->fabric->fd, spans, count, link_offset_of(link, payload),
-		       0L) == (long)length;
+	long copied;
+
+	memcheck_mute();
+	copied = syscall(SYS_pwritev, link->fabric->fd, spans, count, link_offset_of(link, payload),
+			 0L);
+	memcheck_unmute();
+	return copied == (long)length;
 }
