@@ -10,11 +10,13 @@
 #include <sched.h>
 #include <string.h>
 
+#include "softhca/fabric/clock.h"
 #include "softhca/fabric/window.h"
 
 #define FENCE_ALIGN 4096
 #define SPINS 256
-#define YIELDS 1024
+/* A time and not a count, since on a busy machine each yield can take many milliseconds. */
+#define LONGEST_TURN (500 * MICROSECOND)
 
 /* A turn is its holder's slot plus one, under the ticket of its window. */
 static uint64_t my_turn(const struct fabric *fabric)
@@ -34,12 +36,12 @@ static void reclaim_turn(struct fabric *fabric, _Atomic uint64_t *turn, uint64_t
 
 static void await_free_turn(struct fabric *fabric, _Atomic uint64_t *turn)
 {
-	uint64_t holder = atomic_load(turn);
+	uint64_t holder = atomic_load(turn), deadline = holder ? clock_now() + LONGEST_TURN : 0;
 
 	for (int round = 0; holder && atomic_load(turn) == holder; round++) {
 		if (round < SPINS)
 			cpu_relax();
-		else if (round < SPINS + YIELDS)
+		else if (clock_now() < deadline)
 			sched_yield();
 		else
 			reclaim_turn(fabric, turn, holder);

@@ -8,10 +8,11 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "softhca/fabric/clock.h"
 #include "softhca/fabric/proc.h"
 #include "util/cancel.h"
 
-#define YIELDS_BEFORE_SLEEPING 64
+#define YIELD_BEFORE_SLEEPING (100 * MICROSECOND)
 #define PAUSE_US 100
 /* A copier that /proc does not show gets about a second: far longer than any one copy. */
 #define PAUSES_FOR_UNSEEN 10000
@@ -113,16 +114,17 @@ static void call_off(struct fabric *fabric, unsigned int slot, uint32_t ticket)
 {
 	struct member *member = fabric_member(fabric, slot);
 	uint32_t incarnation = atomic_load(&member->incarnation);
+	uint64_t yield_until = clock_now() + YIELD_BEFORE_SLEEPING;
 	unsigned int unseen = 0;
 	int cancel_state;
 
 	/* Should this hit the copier's next window, that copy moves nothing and is redone. */
 	__atomic_store_n(&member->window.range.iov_len, 0, __ATOMIC_SEQ_CST);
 	cancel_state = forbid_cancel();
-	for (unsigned int round = 0; atomic_load(&member->window.ticket) == ticket; round++) {
+	while (atomic_load(&member->window.ticket) == ticket) {
 		enum whereabouts whereabouts;
 
-		if (round < YIELDS_BEFORE_SLEEPING) {
+		if (clock_now() < yield_until) {
 			sched_yield();
 			continue;
 		}
