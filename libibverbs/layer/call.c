@@ -70,7 +70,7 @@ int verbena_call_end(struct verbena_call *call, int err)
 	return err;
 }
 
-int verbena_call_refused(struct verbena_call *call, int err)
+int announce_refusal(struct verbena_call *call, int err)
 {
 	int injected = verbena_call_begin(call);
 

@@ -105,10 +105,10 @@ int verbena_call_end(struct verbena_call *call, int err);
  * @err, whose reason has just been recorded, with no detail. Gives it back, or a layer's in its
  * place.
  */
-int verbena_call_refused(struct verbena_call *call, int err);
+int announce_refusal(struct verbena_call *call, int err);
 
 #define VERBENA_REFUSED(name, context, object, err) \
-	verbena_call_refused(&VERBENA_CALL(name, context, object), err)
+	announce_refusal(&VERBENA_CALL(name, context, object), err)
 
 /* A destroy call's wait until *acknowledged, under the mutex, has reached the number delivered. */
 struct verbena_ack_wait {
