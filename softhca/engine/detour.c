@@ -111,19 +111,22 @@ static bool copy_foreign(struct detour *detour, const struct piece *piece,
 
 	if (slot < 0 || peer_of_slot(engine, slot, &owner)) {
 		detour->failed = true;
-	} else if (!is_atomic(piece->operation) &&
-		   direct_use_key(owner, use, writes ? given : detour->fetched + detour->offset,
-				  writes)) {
-		pass_span(detour, use->length, true);
-	} else if (owner->has_errand) {
-		return false;
-	} else if (errand_post(owner, piece->operation, use, given)) {
-		owner->errand_for = detour;
-		detour->owner = owner;
-	} else {
-		detour->failed = true;
+		return true;
 	}
-	return !detour->owner;
+	if (!is_atomic(piece->operation) &&
+	    direct_use_key(owner, use, writes ? given : detour->fetched + detour->offset, writes)) {
+		pass_span(detour, use->length, true);
+		return true;
+	}
+	if (owner->has_errand)
+		return false;
+	if (!errand_post(owner, piece->operation, use, given)) {
+		detour->failed = true;
+		return true;
+	}
+	owner->errand_for = detour;
+	detour->owner = owner;
+	return false;
 }
 
 static bool copy_span(struct detour *detour, const struct piece *piece, const struct spans *spans)
