@@ -52,8 +52,10 @@ AC_SUBST([LTO_FLAGS])
 AC_ARG_WITH([sanitizers],
 	[AS_HELP_STRING([--with-sanitizers=LIST], [build with -fsanitize=LIST])],
 	[], [with_sanitizers=no])
+dnl At link time libtool drops -fno-sanitize-recover, and a report would then fail nothing.
 AS_IF([test "$with_sanitizers" != no],
-	[SANITIZE_CFLAGS="-fsanitize=$with_sanitizers -fno-sanitize-recover=all"
+	[LTO_FLAGS=
+	 SANITIZE_CFLAGS="-fsanitize=$with_sanitizers -fno-sanitize-recover=all"
 	 SANITIZE_CFLAGS="$SANITIZE_CFLAGS -fno-omit-frame-pointer"])
 AC_SUBST([SANITIZE_CFLAGS])
 AC_SUBST([SANITIZERS], [$with_sanitizers])

@@ -152,7 +152,7 @@ struct fabric_header {
 struct fabric_shared {
 	struct fabric_header header;
 	struct member members[FABRIC_MEMBERS];
-	alignas(FABRIC_ALIGN) _Atomic uint16_t owners[TABLE_ENTRIES]; /* slot + 1; 0 if free */
+	alignas(4096) _Atomic uint16_t owners[TABLE_ENTRIES]; /* slot + 1; 0 if free */
 	struct table_record records[TABLE_ENTRIES];
 	struct common commons[FABRIC_COMMONS];
 };
@@ -202,9 +202,12 @@ struct channel {
 	unsigned char errand_bytes[LINK_MAX_PAYLOAD];
 };
 
-/* The links follow struct fabric_shared, one for each pair of slots. */
 struct link_shared {
 	struct channel channels[2];
 };
+
+/* The links follow struct fabric_shared, one for each pair of slots. Each is mapped by itself. */
+#define FIRST_LINK_OFFSET align_up(sizeof(struct fabric_shared), FABRIC_ALIGN)
+#define LINK_SPAN align_up(sizeof(struct link_shared), FABRIC_ALIGN)
 
 #endif

@@ -10,7 +10,6 @@
 #include "softhca/fabric/storage.h"
 #include "util/memcheck.h"
 
-#define LINK_SPAN align_up(sizeof(struct link_shared), FABRIC_ALIGN)
 #define AMPLE_SPACE (256UL << 20)
 #define GROWTH_RETRY 1024
 
@@ -19,7 +18,7 @@ static off_t offset_of_pair(unsigned int slot, unsigned int other_slot)
 {
 	size_t high = max(slot, other_slot), low = min(slot, other_slot);
 
-	return (off_t)(sizeof(struct fabric_shared) + (high * (high + 1) / 2 + low) * LINK_SPAN);
+	return (off_t)(FIRST_LINK_OFFSET + (high * (high + 1) / 2 + low) * LINK_SPAN);
 }
 
 static int reserve_channels(struct fabric *fabric, off_t offset, int count)

@@ -41,13 +41,8 @@ static const struct fabric_shared *shared;
 static void look_into_fabric(void)
 {
 	int fd = open(state_path(), O_RDONLY | O_CLOEXEC);
-	/* Room to find the alignment that the layout has. */
-	void *room = mmap(NULL, sizeof(*shared) + FABRIC_ALIGN, PROT_NONE,
-			  MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 
-	assert_true(room != MAP_FAILED);
-	shared = mmap(u64_to_ptr(align_up(ptr_to_u64(room), FABRIC_ALIGN)), sizeof(*shared),
-		      PROT_READ, MAP_SHARED | MAP_FIXED, fd, 0);
+	shared = mmap(NULL, sizeof(*shared), PROT_READ, MAP_SHARED, fd, 0);
 	assert_true(shared != MAP_FAILED);
 }
 

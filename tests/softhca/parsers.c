@@ -304,11 +304,10 @@ static struct packet random_packet(uint64_t *seed, const struct pair *p, uint32_
 /* Forges the cells of the only other member, which has slot 0 or 1 and sends nothing itself. */
 static void random_cells_are_answered_and_stay_within_their_keys(struct pair *p)
 {
-	size_t span = align_up(sizeof(struct link_shared), FABRIC_ALIGN);
+	size_t size = FIRST_LINK_OFFSET + 2 * LINK_SPAN;
 	int fd = open(state_path(), O_RDWR | O_CLOEXEC), done = 0;
-	struct fabric_shared *shared =
-		mmap(NULL, sizeof(*shared) + 2 * span, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
-	struct link_shared *link = (void *)((char *)(shared + 1) + span);
+	struct fabric_shared *shared = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+	struct link_shared *link = (void *)((char *)shared + FIRST_LINK_OFFSET + LINK_SPAN);
 	uint64_t seed = 4;
 	int own;
 
@@ -346,7 +345,7 @@ static void random_cells_are_answered_and_stay_within_their_keys(struct pair *p)
 	bring_to(&p->a, IBV_QPS_RESET);
 	accept_bytes(&p->a, 0, p->a.size);
 	/* The descriptor stays open: closing it would drop this process's locks on the fabric. */
-	munmap(shared, sizeof(*shared) + 2 * span);
+	munmap(shared, size);
 }
 
 static const struct test tests[] = {
