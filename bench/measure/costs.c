@@ -39,7 +39,7 @@ double connect_time(long qps)
 	double start;
 
 	end_open(&end);
-	/* A context's first queues are slow on purpose, which would flatter the ratio. */
+	/* A process's first queues are slow on purpose, which would flatter the ratio. */
 	connect_pairs(&end, WARM_UP_QPS);
 	start = seconds(CLOCK_MONOTONIC);
 	connect_pairs(&end, qps);

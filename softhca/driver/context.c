@@ -111,17 +111,18 @@ int command_get_context(struct context *context, struct command *command)
 /*
  * On a card the caller sleeps while the firmware makes a queue, and programs count on it: a server
  * announces itself, and gets to listen while its client makes queues. Such races are at start-up,
- * so later queues are spared. The time is enough for that, and is not a card's.
+ * so a process's later queues are spared. The time is enough for that, and is not a card's.
  */
-static void wait_as_for_firmware(struct context *context, const void *bytes)
+static void wait_as_for_firmware(const void *bytes)
 {
+	static _Atomic uint32_t slow_queues;
 	uint32_t command;
 
 	memcpy(&command, bytes, sizeof(command));
 	command &= IB_USER_VERBS_CMD_COMMAND_MASK;
 	if ((command == IB_USER_VERBS_CMD_CREATE_CQ || command == IB_USER_VERBS_CMD_CREATE_QP) &&
-	    context->slow_queues < SLOW_QUEUES) {
-		context->slow_queues++;
+	    slow_queues < SLOW_QUEUES) {
+		slow_queues++;
 		usleep(FIRMWARE_US);
 	}
 }
@@ -135,7 +136,7 @@ static int write_command(struct file *file, const void *bytes, size_t length)
 	err = command_run(context_of_file(file), bytes, length);
 	engine_leave(file->engine);
 	if (!err)
-		wait_as_for_firmware(context_of_file(file), bytes);
+		wait_as_for_firmware(bytes);
 	restore_cancel(cancel_state);
 	return err;
 }

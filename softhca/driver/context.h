@@ -34,7 +34,6 @@ struct context {
 	void *clock_page;
 	struct event_queue *async_events; /* from GET_CONTEXT on */
 	uint32_t cq_count;
-	_Atomic uint32_t slow_queues;
 
 	struct list_node objects; /* oldest first, so each comes after those that it uses */
 	uint32_t first_free_handle;

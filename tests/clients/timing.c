@@ -65,10 +65,11 @@ static void making_the_first_queues_lets_others_run(struct pair *p)
 }
 
 static const struct test tests[] = {
+	/* First, since only a process's first queues are slow. */
+	TEST(making_the_first_queues_lets_others_run, RC | PROCESSES),
 	TEST(poll_that_gave_way_reports_what_came_meanwhile, ONCE),
 	TEST(receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries, RC | PROCESSES,
 	     .unconnected = true),
-	TEST(making_the_first_queues_lets_others_run, RC | PROCESSES),
 };
 
 int main(int argc, char **argv)

@@ -40,12 +40,13 @@ static struct usage measure(void)
 
 	assert_non_null(fgets(pages, sizeof(pages), statm));
 	fclose(statm);
-	usage.mapped = strtoul(pages, NULL, 10) * sysconf(_SC_PAGESIZE);
+	/* The heap is judged by what is in use, since it is trimmed only now and then. */
+	usage.mapped = strtoul(pages, NULL, 10) * sysconf(_SC_PAGESIZE) - mallinfo2().arena;
 	tally = (struct usage){ 0 };
 	must(nftw("/proc/self/fd", count_entry, 4, FTW_PHYS));
 	usage.descriptors = tally.files;
 	tally = (struct usage){ 0 };
-	must(!folder || nftw(folder, count_entry, 4, FTW_PHYS));
+	must(folder && nftw(folder, count_entry, 4, FTW_PHYS));
 	usage.files = tally.files;
 	usage.file_bytes = tally.file_bytes;
 	return usage;
