@@ -61,6 +61,7 @@ EXTRA_DIST += \
 	debian/source/format \
 	debian/verbena-default.install \
 	debian/verbena-default.links \
+	debian/verbena-default.lintian-overrides \
 	debian/verbena-default.triggers \
 	debian/verbena-ibverbs-utils.install \
 	debian/verbena-libibverbs-dev.install \
