@@ -196,12 +196,12 @@ void work_as(int index)
 			run_traffic(&self);
 			continue;
 		}
-		if (board->order == ORDER_CONNECT)
-			connect_all(&self);
-		else if (self.context)
-			reset(&self);
-		else
+		if (!self.context)
 			create_objects(&self);
+		else if (board->order == ORDER_CONNECT)
+			connect_all(&self);
+		else
+			reset(&self);
 		self.place->obeyed = true;
 		sem_post(&board->obeyed);
 	}

@@ -34,7 +34,7 @@ static inline void replace_tokens(struct step *step, const int *fds, unsigned in
 static inline int write_command(int fd, const void *bytes, size_t length)
 {
 	unsigned int reasons = verbena_why_count();
-	void *command = memcpy(malloc(length), bytes, length);
+	void *command = memcpy(malloc(max(length, 1)), bytes, length);
 	int err = verbena_backend_1.write(fd, command, length);
 
 	require(!err || (err < 0 && err > -4096 && verbena_why_count() != reasons));
