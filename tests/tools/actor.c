@@ -28,7 +28,7 @@ static void require(bool done, const char *step)
 static void create(void)
 {
 	struct ibv_qp_init_attr init = { .qp_type = IBV_QPT_RC,
-					 .cap = { DEPTH, DEPTH, 1, 1 },
+					 .cap = { DEPTH, DEPTH, 1, 1, 0 },
 					 .sq_sig_all = 1 };
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1 };
 	struct ibv_device **devices = ibv_get_device_list(NULL);
