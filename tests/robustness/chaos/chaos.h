@@ -48,6 +48,8 @@ enum order {
 struct place {
 	sem_t has_order;
 	atomic_bool obeyed;
+	/* Its own flag: a worker that is still draining must not answer the next order. */
+	atomic_bool drained;
 	pid_t pid;
 	uint64_t address;
 	uint32_t key, srqn, ud_qpn;

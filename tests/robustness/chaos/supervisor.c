@@ -189,6 +189,8 @@ static void play_round(void)
 	board->borrowing = board->round % 2;
 	board->killed = NOBODY;
 	board->drain = false;
+	for (int i = 0; i < WORKERS; i++)
+		board->places[i].drained = false;
 	board->began_us = now_us();
 	order_all(ORDER_RUN);
 	await_progress(NOBODY, true);
@@ -205,7 +207,9 @@ static void play_round(void)
 	}
 	await_progress(board->killed, fate == KILLED && !board->borrowing);
 	board->drain = true;
-	await_obedience("seen all their requests complete");
+	for (int i = 0; i < WORKERS; i++)
+		await(!board->places[i].pid || board->places[i].drained,
+		      "seen all their requests complete");
 	order_all(ORDER_RESET);
 	await_obedience("reset their QPs");
 	check_counters();

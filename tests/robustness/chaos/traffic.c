@@ -286,8 +286,8 @@ void run_traffic(struct worker *self)
 		if (!board->drain) {
 			post_request(self, roll % 7 / 3,
 				     (self->index + 1 + (int)(roll / 7 % (WORKERS - 1))) % WORKERS);
-		} else if (!self->place->obeyed && !has_requests(self)) {
-			self->place->obeyed = true;
+		} else if (!self->place->drained && !has_requests(self)) {
+			self->place->drained = true;
 			sem_post(&board->obeyed);
 		}
 		idle = take_completions(self) ? 0 : idle + 1;
