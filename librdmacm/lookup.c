@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Address lookups that end in an event: by the host's resolver, or by the subnet administrator. */
 #include <infiniband/ib.h>
-#include <signal.h>
 #include <stdlib.h>
 
 #include "librdmacm/addrinfo.h"
 #include "librdmacm/id.h"
 #include "util/number.h"
+#include "util/thread.h"
 
 enum {
 	MOST_SERVICE_RECORDS = 64
@@ -80,7 +80,7 @@ static int ask_resolver(const struct cm_lookup *lookup, struct rdma_addrinfo **r
 	return rdma_getaddrinfo(lookup->node, lookup->service, lookup->hints, results) ? -errno : 0;
 }
 
-static void *resolver_thread(void *argument)
+static void resolver_thread(void *argument)
 {
 	struct cm_lookup *lookup = argument;
 	struct rdma_addrinfo *results = NULL;
@@ -97,28 +97,20 @@ static void *resolver_thread(void *argument)
 	}
 	pthread_mutex_unlock(&lookup->mutex);
 	release(lookup);
-	return NULL;
 }
 
 static int start_resolver(struct cm_lookup *lookup)
 {
-	sigset_t all, saved;
-	pthread_t thread;
-	int error = -cm_check_event_writing(lookup->id);
+	struct thread_job job = { "verbena-lookup", .run = resolver_thread, .data = lookup };
+	int err = cm_check_event_writing(lookup->id);
 
-	if (error)
-		return -error;
+	if (err)
+		return err;
 	lookup->references++;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &saved);
-	error = pthread_create(&thread, NULL, resolver_thread, lookup);
-	pthread_sigmask(SIG_SETMASK, &saved, NULL);
-	if (error) {
+	err = thread_start(job, NULL);
+	if (err)
 		lookup->references--;
-		return refuse(error, "cannot start the resolver's thread: %s", strerror(error));
-	}
-	pthread_detach(thread);
-	return 0;
+	return err;
 }
 
 static int start_service_query(struct cm_lookup *lookup)

@@ -9,5 +9,6 @@ noinst_HEADERS += \
 	util/reason.h \
 	util/restart.h \
 	util/sparse.h \
+	util/thread.h \
 	util/tuning.h \
 	util/ucm.h

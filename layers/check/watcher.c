@@ -1,11 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* A thread that notices sends that do not complete, since the program may be asleep. */
 #include <poll.h>
-#include <semaphore.h>
-#include <signal.h>
 #include <time.h>
 
 #include "layers/check/check.h"
+#include "util/thread.h"
 
 #define TICK_NS 250000000
 #define TICKS_PER_SECOND (1000000000 / TICK_NS)
@@ -16,7 +15,6 @@
 #define SLOWEST_BYTES_PER_TICK (256 * 1024)
 
 static bool running;
-static sem_t started;
 
 /* The send queue, as it is at a tick. */
 struct backlog {
@@ -135,35 +133,18 @@ static bool tick(void)
 	return needed;
 }
 
-static void *watch(void *unused)
+static void watch(void *unused)
 {
-	pthread_setname_np(pthread_self(), "verbena-check");
-	sem_post(&started);
 	do
 		nanosleep(&(struct timespec){ .tv_nsec = TICK_NS }, NULL);
 	while (tick());
-	return NULL;
 }
 
-/* If it cannot start, the next QP tries again. It takes none of the program's signals. */
+/* If it cannot start, the next QP tries again. */
 void watcher_start(void)
 {
-	sigset_t all, old;
-	pthread_t thread;
-
-	if (running)
-		return;
-	sem_init(&started, 0, 0);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	running = !pthread_create(&thread, NULL, watch, NULL);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
 	if (!running)
-		return;
-	pthread_detach(thread);
-	/* A fork() amid a thread's start can leave a sanitizer's allocator locked in the child. */
-	while (sem_wait(&started))
-		continue;
+		running = !thread_start((struct thread_job){ "verbena-check", .run = watch }, NULL);
 }
 
 void watcher_forget(void)

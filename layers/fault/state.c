@@ -3,13 +3,13 @@
  * Ports that are down and devices that are dead. The state is kept by rule and not by device, so
  * it also holds for a device that is opened later.
  */
-#include <signal.h>
 #include <string.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
 
 #include "layers/fault/fault.h"
 #include "util/cancel.h"
+#include "util/thread.h"
 
 #define NEVER UINT64_MAX
 
@@ -161,7 +161,7 @@ void state_run_timers(void)
 	}
 }
 
-static void *keep_time(void *unused)
+static void keep_time(void *unused)
 {
 	fault_lock();
 	for (;;) {
@@ -177,31 +177,21 @@ static void *keep_time(void *unused)
 					       &(struct timespec){ (time_t)(when / FAULT_SECOND),
 								   (long)(when % FAULT_SECOND) });
 	}
-	return NULL;
 }
 
-/* Locked. The thread takes none of the program's signals. */
+/* Locked. */
 static int start_timer_thread(void)
 {
 	bool needed = false;
-	sigset_t all, old;
-	pthread_t thread;
 	int error;
 
 	for_each_rule(i, rules.of_state)
 		needed |= rule_at(i)->after_ns || rule_at(i)->duration_ns;
 	if (!needed || has_timer_thread)
 		return 0;
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	error = pthread_create(&thread, NULL, keep_time, NULL);
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (error)
-		return refuse(error, "cannot start the fault layer's timer: %s", strerror(error));
-	pthread_setname_np(thread, "verbena-fault");
-	pthread_detach(thread);
-	has_timer_thread = true;
-	return 0;
+	error = thread_start((struct thread_job){ "verbena-fault", .run = keep_time }, NULL);
+	has_timer_thread = !error;
+	return error;
 }
 
 void state_change(rule_set acting)

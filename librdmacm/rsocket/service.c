@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The thread that handles connection events and keep-alives. */
 #include <fcntl.h>
-#include <signal.h>
 #include <stdatomic.h>
 #include <sys/eventfd.h>
 #include <unistd.h>
@@ -9,6 +8,7 @@
 #include "librdmacm/rsocket/connection.h"
 #include "librdmacm/rsocket/service.h"
 #include "librdmacm/rsocket/stream.h"
+#include "util/thread.h"
 
 #define MAX_SILENCE_NS (250 * NS_PER_MS)
 
@@ -128,18 +128,17 @@ static void handle_event(void)
 		listener_discard(left.sock);
 }
 
-static void *serve(void *unused)
+static void serve(void *unused)
 {
 	struct pollfd entries[] = { { channel->fd, POLLIN, 0 }, { bell, POLLIN, 0 } };
 	eventfd_t rings;
 
-	pthread_setname_np(pthread_self(), "rsocket");
 	for (;;) {
 		if (poll_until(entries, ARRAY_SIZE(entries), atomic_load(&next_round)) < 0)
 			continue;
 		/* The application has closed descriptors that are not its own. */
 		if ((entries[0].revents | entries[1].revents) & POLLNVAL)
-			return NULL;
+			return;
 		if (entries[0].revents)
 			handle_event();
 		if (entries[1].revents)
@@ -149,20 +148,10 @@ static void *serve(void *unused)
 	}
 }
 
+/* To a socket's caller, the EAGAIN of pthread_create() would mean "poll and try again". */
 static int spawn(void)
 {
-	sigset_t all, callers;
-	pthread_t thread;
-	int error;
-
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &callers);
-	error = pthread_create(&thread, NULL, serve, NULL);
-	pthread_sigmask(SIG_SETMASK, &callers, NULL);
-	if (error)
-		return refuse(ENOBUFS, "pthread_create failed with error %d", error);
-	pthread_detach(thread);
-	return 0;
+	return thread_start((struct thread_job){ "rsocket", .run = serve }, NULL) ? -ENOBUFS : 0;
 }
 
 static int start(void)

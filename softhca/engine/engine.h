@@ -9,7 +9,6 @@
 #define SOFTHCA_ENGINE_ENGINE_H
 
 #include <pthread.h>
-#include <semaphore.h>
 
 #include "softhca/engine/hunch.h"
 #include "softhca/engine/lock.h"
@@ -53,7 +52,6 @@ struct engine {
 	atomic_bool has_blamed; /* some QP has had a reason to give */
 
 	pthread_t thread;
-	sem_t started;
 	bool stopping;
 	bool trusts_polling;	       /* the thread expects callers to find the work */
 	unsigned int passes_to_listen; /* and must not, for this many of its passes */

@@ -11,8 +11,6 @@
  * brings the thread back to listening.
  */
 #include <sched.h>
-#include <signal.h>
-#include <string.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -22,8 +20,8 @@
 #include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/mailbox.h"
 #include "softhca/fabric/proc.h"
-#include "util/cancel.h"
 #include "util/memcheck.h"
+#include "util/thread.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
 #define TRUSTING_LAST_TICK (8 * MILLISECOND)
@@ -193,52 +191,32 @@ static void show_counters(struct fabric *fabric, bool at_once)
 		fabric->show_counters(fabric, at_once);
 }
 
-static void *run(void *data)
+static void prepare(void *data)
+{
+	struct engine *engine = data;
+
+	ask_for_short_slices();
+	fabric_hold_life(engine->fabric);
+}
+
+static void run(void *data)
 {
 	struct engine *engine = data;
 	struct thread thread = { .engine = engine, .tick = LISTENING_FIRST_TICK };
 
-	pthread_setname_np(pthread_self(), "verbena-engine");
-	ask_for_short_slices();
-	fabric_hold_life(engine->fabric);
-	sem_post(&engine->started);
 	while (engine_enter(engine) && !engine->stopping) {
 		uint64_t deadline = serve(&thread);
 
 		engine_leave(engine);
 		show_counters(engine->fabric, false);
 		if (is_left_alone(&thread, deadline))
-			return NULL;
+			return;
 		if (deadline)
 			bell_wait(engine->fabric->self, SLEEPER_ENGINE, thread.ticket, deadline);
 		else if (lock_is_wanted(&engine->lock))
 			sched_yield();
 	}
 	lock_release(&engine->lock);
-	return NULL;
-}
-
-static int start_thread(struct engine *engine)
-{
-	sigset_t all, old;
-	int err;
-
-	sem_init(&engine->started, 0, 0);
-	sigfillset(&all);
-	pthread_sigmask(SIG_SETMASK, &all, &old);
-	err = pthread_create(&engine->thread, NULL, run, engine);
-	/* A thread that is starting holds locks of the runtime, which a fork would leave taken. */
-	if (!err) {
-		int cancel_state = forbid_cancel();
-
-		while (sem_wait(&engine->started))
-			;
-		restore_cancel(cancel_state);
-	}
-	pthread_sigmask(SIG_SETMASK, &old, NULL);
-	if (err)
-		return refuse(err, "cannot start the software device's thread: %s", strerror(err));
-	return 0;
 }
 
 int engine_start(struct fabric *fabric, bool allow_direct, struct engine **started)
@@ -266,7 +244,8 @@ int engine_start(struct fabric *fabric, bool allow_direct, struct engine **start
 	/* Peers see epochs, and must not confuse them with those of a slot's last member. */
 	engine->epochs = fabric->cookie;
 	engine->counters = &fabric->self->counters;
-	err = start_thread(engine);
+	err = thread_start((struct thread_job){ "verbena-engine", prepare, run, engine },
+			   &engine->thread);
 	if (err)
 		goto leave_fabric;
 	*started = engine;
