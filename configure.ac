@@ -4,6 +4,20 @@ AC_CONFIG_SRCDIR([libibverbs/backend.h])
 AC_CONFIG_AUX_DIR([build-aux])
 AC_CONFIG_MACRO_DIRS([m4])
 AC_CONFIG_HEADERS([config.h])
+
+dnl Make and libtool give these paths to the shell unquoted, and to the linker in lists.
+special='[[][[:space:]"#$&()*,:;<>?\\`{|}'\'']]'
+for name in PWD prefix exec_prefix bindir libdir includedir datadir mandir; do
+	eval "path=\$$name"
+	AS_CASE([$name], [PWD], [advice='Build elsewhere.'],
+		[advice='Install elsewhere; the installed tree can then be moved.'])
+	dnl A default starts with a reference to another of them.
+	AS_IF([printf '%s\n' "$path" | sed 's/^\${[[a-z_]]*}//' | grep -q "$special"],
+		[AC_MSG_ERROR([$name is "$path".
+Libtool cannot handle a space, quote, comma, colon or shell metacharacter in a path.
+$advice])])
+done
+
 AM_INIT_AUTOMAKE([1.14 foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
@@ -22,10 +36,10 @@ AS_IF([test "$ac_cv_sizeof_void_p" != 8], [AC_MSG_ERROR([Verbena needs a 64-bit 
 AC_CHECK_HEADERS([rdma/ib_user_verbs.h rdma/mlx4-abi.h], [],
 	[AC_MSG_ERROR([the kernel's UAPI headers are missing (Debian: linux-libc-dev)])])
 AC_SEARCH_LIBS([dlopen], [dl])
-PKG_CHECK_MODULES([NL], [libnl-3.0 libnl-route-3.0])
-PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
-	[have_cmocka=no
-	 AC_MSG_WARN([cmocka is missing: make check will not work])])
+PKG_CHECK_MODULES([NL], [libnl-3.0 libnl-route-3.0], [],
+	[AC_MSG_ERROR([libnl-3 is missing (Debian: pkgconf libnl-3-dev libnl-route-3-dev)])])
+PKG_CHECK_MODULES([CMOCKA], [cmocka], [],
+	[AC_MSG_WARN([cmocka is missing (Debian: libcmocka-dev): make check will not work])])
 
 AC_ARG_WITH([valgrind],
 	[AS_HELP_STRING([--with-valgrind], [tell Memcheck which bytes the device wrote])],
@@ -60,8 +74,5 @@ AS_IF([test "$with_sanitizers" != no],
 AC_SUBST([SANITIZE_CFLAGS])
 AC_SUBST([SANITIZERS], [$with_sanitizers])
 
-AC_CONFIG_FILES([Makefile])
-AC_CONFIG_FILES([libibverbs/libibverbs.pc])
-AC_CONFIG_FILES([librdmacm/librdmacm.pc])
-AC_CONFIG_FILES([providers/mlx4/libmlx4.pc])
+AC_CONFIG_FILES([Makefile libibverbs/libibverbs.pc librdmacm/librdmacm.pc providers/mlx4/libmlx4.pc])
 AC_OUTPUT

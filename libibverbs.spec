@@ -115,7 +115,7 @@ replaces no file: removing it brings back the libraries that were in use.
 # The Makefile chooses a level for each part, and a later -O2 would undo the data path's -O3.
 CFLAGS=$(echo "${CFLAGS:-%{optflags}}" | sed 's/-O2//g')
 %configure --prefix=%{tree} --exec-prefix=%{tree} --bindir=%{tree}/bin --libdir=%{tree}/lib \
-	--includedir=%{tree}/include --mandir=%{tree}/share/man
+	--includedir=%{tree}/include
 %make_build
 
 %install
@@ -124,10 +124,7 @@ find %{buildroot} -name '*.la' -delete
 
 mkdir -p %{buildroot}%{_bindir}
 ln -sr %{buildroot}%{tree}/bin/verbena %{buildroot}%{_bindir}
-for section in man1 man7; do
-	mkdir -p %{buildroot}%{_mandir}/$section
-	mv %{buildroot}%{tree}/share/man/$section/verbena* %{buildroot}%{_mandir}/$section
-done
+man/add-suffix %{buildroot}%{_mandir}
 
 mkdir %{buildroot}%{tree}/default
 ln -s ../lib/libibverbs.so.1 ../lib/librdmacm.so.1 %{buildroot}%{tree}/default
@@ -151,9 +148,6 @@ echo %{tree}/default >%{buildroot}%{_sysconfdir}/ld.so.conf.d/00-verbena.conf
 %dir %{tree}
 %dir %{tree}/bin
 %dir %{tree}/lib
-%dir %{tree}/share
-%dir %{tree}/share/man
-%dir %{tree}/share/man/man1
 %{tree}/lib/libibverbs.so.*
 
 %files librdmacm
@@ -167,15 +161,16 @@ echo %{tree}/default >%{buildroot}%{_sysconfdir}/ld.so.conf.d/00-verbena.conf
 %{tree}/include
 %{tree}/lib/*.so
 %{tree}/lib/pkgconfig
-%{tree}/share/man/man[37]
+%{_mandir}/man3/*
+%{_mandir}/man7/r*
 
 %files libibverbs-utils
 %{tree}/bin/ibv_*
-%{tree}/share/man/man1/ibv_*
+%{_mandir}/man1/ibv_*
 
 %files librdmacm-utils
 %{tree}/bin/[!iv]*
-%{tree}/share/man/man1/[!iv]*
+%{_mandir}/man1/[!iv]*
 
 %files default
 %config %{_sysconfdir}/ld.so.conf.d/00-verbena.conf

@@ -100,6 +100,8 @@ dist_man7_MANS = \
 	man/man7/verbena-extensions.7 \
 	man/man7/verbena.7
 
+EXTRA_DIST += man/add-suffix
+
 # Every further name in a page's NAME section is installed as a link to the page.
 EXTRA_DIST += man/links.awk
 
