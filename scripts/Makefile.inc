@@ -1,2 +1,2 @@
 EXTRA_DIST += scripts/bench scripts/demo scripts/fuzz scripts/lib.sh scripts/lint scripts/packages \
-	scripts/rooms scripts/test
+	scripts/rooms scripts/rooms.awk scripts/test

@@ -17,6 +17,7 @@ include tests/runner/Makefile.inc
 include tests/softhca/Makefile.inc
 include tests/tools/Makefile.inc
 include tests/trace/Makefile.inc
+include tests/tree/Makefile.inc
 include tests/verbs/Makefile.inc
 
 # Tests run against an installed tree, as users' programs do.

@@ -1,0 +1,1 @@
+EXTRA_DIST += tests/tree/cases tests/tree/configure tests/tree/rooms
