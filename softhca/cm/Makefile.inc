@@ -1,7 +1,6 @@
 softhca_softhca_la_SOURCES += \
 	softhca/cm/address.c \
 	softhca/cm/address.h \
-	softhca/cm/binding_record.h \
 	softhca/cm/bindings.c \
 	softhca/cm/bindings.h \
 	softhca/cm/cm.h \

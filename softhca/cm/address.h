@@ -8,7 +8,7 @@
 #include <netinet/in.h>
 #include <stdbool.h>
 
-#include "softhca/fabric/port.h"
+#include "softhca/fabric/binding.h"
 
 #define NO_DEVICE (-1)
 /* A service id is a port space above a port. */
@@ -21,12 +21,6 @@ union address {
 	struct sockaddr_in ip4;
 	struct sockaddr_in6 ip6;
 	struct sockaddr_ib ib;
-};
-
-/* An address without its port. All-zero bytes are the wildcard. */
-struct host {
-	uint16_t family;
-	uint8_t bytes[16];
 };
 
 struct address_text {

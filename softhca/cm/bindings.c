@@ -10,7 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "softhca/cm/binding_record.h"
 #include "softhca/fabric/folder.h"
 #include "softhca/fabric/table.h"
 

@@ -1,6 +1,7 @@
 softhca_softhca_la_SOURCES += \
 	softhca/fabric/bell.c \
 	softhca/fabric/bell.h \
+	softhca/fabric/binding.h \
 	softhca/fabric/clock.h \
 	softhca/fabric/common.c \
 	softhca/fabric/common.h \

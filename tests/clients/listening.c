@@ -3,7 +3,7 @@
 #include <fcntl.h>
 #include <unistd.h>
 
-#include "softhca/cm/binding_record.h"
+#include "softhca/fabric/binding.h"
 
 int main(int argc, char **argv)
 {
