@@ -20,10 +20,12 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/errand.c \
 	softhca/engine/errand.h \
 	softhca/engine/execute.c \
+	softhca/engine/flight.h \
 	softhca/engine/format.h \
 	softhca/engine/group.c \
 	softhca/engine/group.h \
 	softhca/engine/hunch.h \
+	softhca/engine/life.c \
 	softhca/engine/lock.c \
 	softhca/engine/lock.h \
 	softhca/engine/mail.c \
@@ -50,6 +52,7 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/spans.c \
 	softhca/engine/spans.h \
 	softhca/engine/thread.c \
+	softhca/engine/thread.h \
 	softhca/engine/timer.c \
 	softhca/engine/timer.h \
 	softhca/engine/wait.c \

@@ -10,17 +10,15 @@
  * costs no system call. Should the polling stop, a peer that loses patience or the next tick
  * brings the thread back to listening.
  */
+#include "softhca/engine/thread.h"
+
 #include <sched.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#include "softhca/engine/engine.h"
 #include "softhca/engine/peer.h"
-#include "softhca/engine/qp.h"
-#include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/mailbox.h"
 #include "softhca/fabric/proc.h"
-#include "util/memcheck.h"
 #include "util/thread.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
@@ -219,46 +217,13 @@ static void run(void *data)
 	lock_release(&engine->lock);
 }
 
-int engine_start(struct fabric *fabric, bool allow_direct, struct engine **started)
+int engine_thread_start(struct engine *engine)
 {
-	struct engine *engine = calloc(1, sizeof(*engine));
-	int err;
-
-	if (!engine)
-		return refuse(ENOMEM, "no memory for the software device");
-	list_init(&engine->active_peers);
-	list_init(&engine->all_peers);
-	list_init(&engine->all_qps);
-	list_init(&engine->detours);
-	list_init(&engine->detoured);
-	list_init(&engine->xrc_targets);
-	list_init(&engine->stand_ins);
-	list_init(&engine->runnable);
-	list_init(&engine->timers);
-	engine->next_deadline = NEVER;
-	engine->fabric = fabric;
-	/* Memcheck would not see what a peer writes directly. */
-	err = fabric_join(fabric, allow_direct && !memcheck_is_running());
-	if (err)
-		goto free_engine;
-	/* Peers see epochs, and must not confuse them with those of a slot's last member. */
-	engine->epochs = fabric->cookie;
-	engine->counters = &fabric->self->counters;
-	err = thread_start((struct thread_job){ "verbena-engine", prepare, run, engine },
-			   &engine->thread);
-	if (err)
-		goto leave_fabric;
-	*started = engine;
-	return 0;
-
-leave_fabric:
-	fabric_leave(fabric);
-free_engine:
-	free(engine);
-	return err;
+	return thread_start((struct thread_job){ "verbena-engine", prepare, run, engine },
+			    &engine->thread);
 }
 
-void engine_stop(struct engine *engine)
+void engine_thread_stop(struct engine *engine)
 {
 	engine_enter(engine);
 	engine->stopping = true;
@@ -267,20 +232,4 @@ void engine_stop(struct engine *engine)
 	/* As the last thread, ours runs the exit handlers; joining itself just fails. */
 	pthread_join(engine->thread, NULL);
 	show_counters(engine->fabric, true);
-	if (engine->mailbox)
-		engine->mailbox->free(engine->mailbox);
-	stand_ins_free(engine);
-	peers_free(engine);
-	fabric_leave(engine->fabric);
-	sparse_free(&engine->qps);
-	sparse_free(&engine->regions);
-	sparse_free(&engine->xrc_srqs);
-	free(engine);
-}
-
-void engine_disown(struct engine *engine)
-{
-	engine->forked = true;
-	/* Whether or not another thread had it, the lock is now taken for good. */
-	lock_try(&engine->lock);
 }

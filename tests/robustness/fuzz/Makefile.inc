@@ -1,10 +1,9 @@
 # libFuzzer targets. Only scripts/fuzz builds them, in a tree that it configures with clang.
 FUZZ_C_FLAGS = $(AM_CFLAGS) -O1 -fsanitize=fuzzer-no-link -Wno-missing-field-initializers
 # isolation.c has what takes the place of these.
-FUZZ_RENAMES = -Dclock_gettime=fuzz_clock_gettime -Dpthread_create=fuzz_pthread_create \
-	-Dpthread_join=fuzz_pthread_join
-FUZZ_WRAPS = storage_lock link_copy_in link_copy_out window_read window_write mapping_check \
-	mapping_check_queue heap_take_buffer
+FUZZ_RENAMES = -Dclock_gettime=fuzz_clock_gettime
+FUZZ_WRAPS = engine_thread_start engine_thread_stop storage_lock link_copy_in link_copy_out \
+	window_read window_write mapping_check mapping_check_queue heap_take_buffer
 FUZZ_LINK_FLAGS = -fsanitize=fuzzer $(FUZZ_WRAPS:%=-Wl,--wrap=%)
 
 EXTRA_LIBRARIES = tests/robustness/fuzz/libdevice.a

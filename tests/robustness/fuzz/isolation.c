@@ -11,6 +11,7 @@
 #include "softhca/driver/heap.h"
 #include "softhca/driver/mapping.h"
 #include "softhca/engine/peer.h"
+#include "softhca/engine/thread.h"
 #include "softhca/fabric/mailbox.h"
 #include "softhca/fabric/storage.h"
 #include "softhca/fabric/window.h"
@@ -20,6 +21,8 @@
 /* For each --wrap in Makefile.inc. */
 #define WRAPPED(function) __typeof__(function) __wrap_##function, __real_##function
 /* NOLINTBEGIN(bugprone-reserved-identifier,cert-dcl37-c,cert-dcl51-cpp) */
+WRAPPED(engine_thread_start);
+WRAPPED(engine_thread_stop);
 WRAPPED(storage_lock);
 WRAPPED(link_copy_in);
 WRAPPED(link_copy_out);
@@ -36,7 +39,7 @@ static uint64_t now;
 static bool on_ethernet;
 static struct fabric *fabric;
 
-/* Makefile.inc renames these three, so the C library's stay as they are for libFuzzer. */
+/* Makefile.inc renames it, so the C library's stays as it is for libFuzzer. */
 int clock_gettime(clockid_t clock, struct timespec *time)
 {
 	now += MICROSECOND;
@@ -44,11 +47,10 @@ int clock_gettime(clockid_t clock, struct timespec *time)
 	return 0;
 }
 
-int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-		   void *data)
+/* Steps take the thread's place. */
+int __wrap_engine_thread_start(struct engine *engine)
 {
 	static struct ports ports[2];
-	struct engine *engine = data;
 
 	if (!fabric)
 		require(!ports_init(&ports[0], false) && !ports_init(&ports[1], true));
@@ -56,12 +58,11 @@ int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*
 	fabric->ports = ports[on_ethernet];
 	fabric->show_counters = NULL;
 	atomic_store(&fabric->self->life, getpid());
-	return sem_post(&engine->started);
+	return 0;
 }
 
-int pthread_join(pthread_t thread, void **result)
+void __wrap_engine_thread_stop(struct engine *engine)
 {
-	return 0;
 }
 
 /* No library stands above the device here. */
