@@ -11,10 +11,9 @@
 #include <unistd.h>
 
 #include "softhca/fabric/folder.h"
+#include "softhca/fabric/proc.h"
 
 #define NAME_SIZE 64
-/* Fields of /proc/PID/stat, counted from the state. */
-#define START_TIME_FIELD 19
 
 /* Gives what follows @word and @end, or NULL. An unset word is empty. */
 static const char *skip_word(const char *text, const char *word, char end)
@@ -44,25 +43,13 @@ pid_t keeper_named(void)
 /* The start time tells a process from a later one with its id, and stays the same across exec. */
 static bool name_file(long pid, char name[NAME_SIZE])
 {
-	char path[40], text[512] = "";
-	const char *field;
-	ssize_t length;
-	int fd;
+	struct thread_status status;
 
-	snprintf(path, sizeof(path), "/proc/%ld/stat", pid);
-	fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	if (pid > INT_MAX || !proc_thread_status((pid_t)pid, (pid_t)pid, &status) ||
+	    status.state == 'Z')
 		return false;
-	length = read(fd, text, sizeof(text) - 1);
-	close(fd);
-	field = length > 0 ? strrchr(text, ')') : NULL;
-	if (!field || !strncmp(field, ") Z", 3))
-		return false;
-	for (int i = 0; field && i <= START_TIME_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (field)
-		snprintf(name, NAME_SIZE, KEEPER_PREFIX "%ld-%llu", pid, strtoull(field, NULL, 10));
-	return field;
+	snprintf(name, NAME_SIZE, KEEPER_PREFIX "%ld-%llu", pid, status.start_time);
+	return true;
 }
 
 void keeper_enrol(const char *fabric_path)

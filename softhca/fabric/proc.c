@@ -10,11 +10,20 @@
 
 /* Counted from the state, which follows the name. */
 #define THREADS_FIELD 17
+#define START_TIME_FIELD 19
+
+/* Gives the space before the field that is @count fields on, or NULL. */
+static const char *skip_fields(const char *space, int count)
+{
+	while (space && count--)
+		space = strchr(space + 1, ' ');
+	return space;
+}
 
 bool proc_thread_status(pid_t pid, pid_t thread, struct thread_status *status)
 {
 	char path[64], text[512] = "";
-	const char *field;
+	const char *name_end, *threads, *start_time;
 	ssize_t length;
 	int fd;
 
@@ -25,13 +34,14 @@ bool proc_thread_status(pid_t pid, pid_t thread, struct thread_status *status)
 	length = read(fd, text, sizeof(text) - 1);
 	close(fd);
 	/* The name can hold anything, so go by its last bracket. */
-	field = length > 0 ? strrchr(text, ')') : NULL;
-	if (!field || field[1] != ' ')
+	name_end = length > 0 ? strrchr(text, ')') : NULL;
+	if (!name_end || name_end[1] != ' ')
 		return false;
-	status->state = field[2];
-	for (int i = 0; field && i <= THREADS_FIELD; i++)
-		field = strchr(field + 1, ' ');
-	if (field)
-		status->threads = strtoul(field, NULL, 10);
-	return field;
+	threads = skip_fields(name_end + 1, THREADS_FIELD);
+	start_time = skip_fields(name_end + 1, START_TIME_FIELD);
+	if (!start_time)
+		return false;
+	*status = (struct thread_status){ name_end[2], strtoul(threads, NULL, 10),
+					  strtoull(start_time, NULL, 10) };
+	return true;
 }

@@ -9,6 +9,7 @@
 struct thread_status {
 	char state;
 	unsigned long threads; /* of its process */
+	unsigned long long start_time;
 };
 
 /* A cancellation point. False if /proc does not show the thread. */

@@ -7,6 +7,7 @@ softhca_redirect_redirect_la_SOURCES = \
 	softhca/fabric/directory.c \
 	softhca/fabric/folder.c \
 	softhca/fabric/keeper.c \
+	softhca/fabric/proc.c \
 	softhca/fabric/port.c \
 	softhca/fabric/storage.c \
 	softhca/redirect/calls.c \
