@@ -76,11 +76,6 @@ static enum syndrome check_region(struct qp *qp, const struct binding *bind, con
 	return SYNDROME_NONE;
 }
 
-static void unbind(struct engine *engine, struct key *window, uint32_t rkey)
-{
-	key_change(engine, window, rkey, &(struct region){ .pd = window->region.pd });
-}
-
 enum syndrome bind_window(struct qp *qp, const struct bind_segment *segment)
 {
 	const struct binding bind = decode(segment);
@@ -93,7 +88,7 @@ enum syndrome bind_window(struct qp *qp, const struct bind_segment *segment)
 	if (syndrome)
 		return syndrome;
 	if (!bind.length) {
-		unbind(qp->engine, window, bind.rkey);
+		key_unbind(qp->engine, window, bind.rkey);
 		return SYNDROME_NONE;
 	}
 	key_change(qp->engine, window, bind.rkey,
@@ -125,7 +120,7 @@ const char *invalidation_fault(const struct qp *qp, uint32_t value, bool remote)
 
 void invalidate_window(struct engine *engine, uint32_t key)
 {
-	unbind(engine, key_find(engine, key), key);
+	key_unbind(engine, key_find(engine, key), key);
 }
 
 enum syndrome invalidate_locally(struct qp *qp, const struct invalidate_segment *segment)

@@ -69,6 +69,11 @@ void key_change(struct engine *engine, struct key *key, uint32_t value, const st
 	publish(engine, key);
 }
 
+void key_unbind(struct engine *engine, struct key *window, uint32_t value)
+{
+	key_change(engine, window, value, &(struct region){ .pd = window->region.pd });
+}
+
 /* A context that closes ends its objects by age, and a window can be older than its region. */
 static void unbind_windows(struct engine *engine, struct key *region)
 {
@@ -76,8 +81,7 @@ static void unbind_windows(struct engine *engine, struct key *region)
 		struct key *window = sparse_get(&engine->regions, index);
 
 		if (window && window->bound_to == region)
-			key_change(engine, window, window->value,
-				   &(struct region){ .pd = window->region.pd });
+			key_unbind(engine, window, window->value);
 	}
 }
 

@@ -38,6 +38,8 @@ void key_withdraw(struct engine *engine, struct key *key);
 /* The same for the old region, after which the key has @value and stands for @region. */
 void key_change(struct engine *engine, struct key *key, uint32_t value,
 		const struct region *region);
+/* The same, after which the window stands for no memory. */
+void key_unbind(struct engine *engine, struct key *window, uint32_t value);
 /* The slot of the other process whose key allows @use, or -1. Only a shared PD has such keys. */
 COLD int key_foreign_owner(const struct engine *engine, const struct key_use *use);
 /* Says why a use was refused. */
