@@ -95,14 +95,16 @@ void xrc_target_query(const struct xrc_target *target, struct ibv_qp_attr *attr)
 	attr->rq_psn = atomic_load(&record->qp.gate) & PSN_MASK;
 }
 
-void xrc_target_modify(struct xrc_target *target, const struct ibv_qp_attr *attr,
-		       enum ibv_qp_state state)
+/* Gives the status that follows @seen, with the gate ready for it. */
+static uint64_t enter_state(struct xrc_target_record *record, uint64_t seen,
+			    enum ibv_qp_state state)
 {
-	struct xrc_target_record *record = record_of(target);
-	uint64_t status = target_status_after(atomic_load(&record->status), state);
+	uint64_t status;
 
-	record->attr = state == IBV_QPS_RESET ? (struct ibv_qp_attr){ 0 } : *attr;
-	record->qp.connection.peer_qpn = record->attr.dest_qp_num;
+	/* A responder has failed it since the transition was checked, which counts as after it. */
+	if (target_state(seen) == IBV_QPS_ERR && state != IBV_QPS_RESET)
+		state = IBV_QPS_ERR;
+	status = target_status_after(seen, state);
 	/* The version serves as the connection's epoch. */
 	if (state == IBV_QPS_RESET || state == IBV_QPS_RTR) {
 		atomic_store(&record->qp.gate, status << GATE_EPOCH_SHIFT | record->attr.rq_psn);
@@ -111,8 +113,21 @@ void xrc_target_modify(struct xrc_target *target, const struct ibv_qp_attr *attr
 		status |= TARGET_ESTABLISHED;
 	}
 	atomic_store(&record->qp.state, state);
-	/* Pairs with the stand-ins' refresh. */
-	atomic_store(&record->status, status);
+	return status;
+}
+
+void xrc_target_modify(struct xrc_target *target, const struct ibv_qp_attr *attr,
+		       enum ibv_qp_state state)
+{
+	struct xrc_target_record *record = record_of(target);
+	uint64_t seen = atomic_load(&record->status);
+
+	record->attr = state == IBV_QPS_RESET ? (struct ibv_qp_attr){ 0 } : *attr;
+	record->qp.connection.peer_qpn = record->attr.dest_qp_num;
+	/* Pairs with the stand-ins' refresh() and change_status(). */
+	while (!atomic_compare_exchange_strong(&record->status, &seen,
+					       enter_state(record, seen, state)))
+		;
 }
 
 void xrc_target_broadcast(struct fabric *fabric, uint32_t id, enum ibv_event_type event)

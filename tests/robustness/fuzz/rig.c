@@ -186,6 +186,7 @@ void rig_connect(int which, enum lane lane, const struct tuning *tuning)
 	end->receives = (struct receives){ .queue = &qp->own_rq };
 	qp->attr = attributes(side, other->ends[lane].qp.number, tuning);
 	if (lane == LANE_XRC) {
+		xrc_target_modify(&side->target, &qp->attr, IBV_QPS_RESET);
 		xrc_target_modify(&side->target, &qp->attr, IBV_QPS_RTR);
 		qp->attr.dest_qp_num = other->target.number;
 	}
