@@ -8,6 +8,7 @@ noinst_HEADERS += \
 	util/number.h \
 	util/reason.h \
 	util/restart.h \
+	util/sanitizer.h \
 	util/sparse.h \
 	util/thread.h \
 	util/tuning.h \

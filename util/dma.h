@@ -11,6 +11,8 @@
 
 #include <stdint.h>
 
+#include "util/sanitizer.h"
+
 #if defined(__x86_64__)
 #define DMA_WRITE_BARRIER ""
 #define DMA_READ_BARRIER ""
@@ -45,13 +47,17 @@ static inline void write_combining_barrier(void)
 static inline void dma_publish32(uint32_t *word, uint32_t value)
 {
 	dma_write_barrier();
+	tsan_hand_over(word);
 	__atomic_store_n(word, value, __ATOMIC_RELEASE);
 }
 
 /* Reads an ownership byte. Call dma_read_barrier() before reading the entry that it guards. */
 static inline uint8_t dma_observe8(const uint8_t *byte)
 {
-	return __atomic_load_n(byte, __ATOMIC_ACQUIRE);
+	uint8_t value = __atomic_load_n(byte, __ATOMIC_ACQUIRE);
+
+	tsan_take_over(byte);
+	return value;
 }
 
 /* Registers take one access of their whole width. No bytes are swapped. */

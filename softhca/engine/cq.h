@@ -91,6 +91,7 @@ static inline struct cqe *cq_begin(struct cq *cq)
 
 static inline void cq_hand_over(struct cq *cq, struct cqe *cqe, uint8_t opcode)
 {
+	tsan_hand_over(&cqe->owner_opcode);
 	/* Pairs with the provider's read of the owner bit. */
 	__atomic_store_n(&cqe->owner_opcode, opcode | (cq->produced & cq->count ? CQE_OWNER : 0),
 			 __ATOMIC_RELEASE);

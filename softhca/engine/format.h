@@ -10,6 +10,8 @@
 #include <linux/types.h>
 #include <stdint.h>
 
+#include "util/sanitizer.h"
+
 #define QPN_MASK 0xffffffU
 #define PSN_MASK 0xffffffU
 #define SEGMENT_SIZE 16
@@ -190,7 +192,10 @@ _Static_assert(sizeof(struct grh) == 40, "wire format");
 /* Reads an owner word or doorbell record. Pairs with the barrier before the provider wrote it. */
 static inline uint32_t read_handover(const __be32 *word)
 {
-	return be32toh(__atomic_load_n(word, __ATOMIC_ACQUIRE));
+	__be32 value = __atomic_load_n(word, __ATOMIC_ACQUIRE);
+
+	tsan_take_over(word);
+	return be32toh(value);
 }
 
 #endif

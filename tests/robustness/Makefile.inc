@@ -40,12 +40,11 @@ tests_robustness_walk_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_robustness_walk_LDADD = $(FIXTURE_LIBS)
 
 # For a tree with --with-sanitizers=thread. It builds only the three libraries that the test needs.
-# In the extended dialect a queue has two addresses, so TSan would not see what its owner bits order.
 .PHONY: check-threads
 check-threads: tests/robustness/threads providers/mlx4/libmlx4.la softhca/softhca.la
 	$(AM_V_at)rm -rf threads.stage && $(MKDIR_P) threads.stage/verbena
 	$(AM_V_at)cp libibverbs/.libs/libibverbs.so.1 providers/mlx4/.libs/libmlx4.so.1 threads.stage
 	$(AM_V_at)cp softhca/.libs/softhca.so threads.stage/verbena
 	$(AM_V_at)LD_LIBRARY_PATH='$(abs_builddir)/threads.stage' VERBENA_FABRIC=threads-$$$$ \
-		VERBENA_DIALECT=mainline timeout 300 tests/robustness/threads; \
+		timeout 300 tests/robustness/threads; \
 		status=$$?; rm -rf threads.stage; exit $$status

@@ -3,19 +3,14 @@
 #include <sys/stat.h>
 
 #include "tests/softhca/support.h"
-
-#ifdef __has_feature
-#if __has_feature(thread_sanitizer)
-#define UNDER_TSAN
-#endif
-#endif
+#include "util/sanitizer.h"
 
 /* A child that is forked while this process's engine has its thread. */
 static struct host *add_late_host(struct pair *p)
 {
-#if defined(UNDER_TSAN) || defined(__SANITIZE_THREAD__)
-	skip_because("TSan allows no new thread in the child of a process that has several");
-#endif
+	if (UNDER_TSAN)
+		skip_because(
+			"TSan allows no new thread in the child of a process that has several");
 	return add_host(p, true, NULL);
 }
 
