@@ -72,6 +72,7 @@ void completer_rewind(struct qp *qp)
 	sq->held = false;
 	sq->paused = false;
 	sq->out_of_retries = false;
+	sq->landing.brings_data = false;
 	list_remove(&sq->waiting);
 	/* The others' cells count until they are settled, so that no direct copy overtakes them. */
 	if (!qp->reliable)
@@ -190,6 +191,10 @@ bool qp_explain_wait(const struct qp *qp, char *text, size_t size)
 	else if (sq->wait == QP_WAITS_FOR_ANSWER && qp->reason)
 		snprintf(text, size, "%s%s", qp->reason,
 			 qp->attr.timeout ? "" : "; a timeout of 0 waits for ever");
+	else if (sq->landing.brings_data)
+		snprintf(
+			text, size,
+			"its result is for another process's memory, and that process may be stopped");
 	else if (sq->in_flight && sq->peer && sq->peer->silence >= SILENCE_BEFORE_DROPPING)
 		snprintf(text, size, "process %d has not answered for %u s, and may be stopped",
 			 sq->peer->link.peer->pid, (unsigned int)(sq->peer->silence / SECOND));
@@ -262,10 +267,18 @@ static COLD void take_refusal(struct qp *qp, const struct parcel *answer)
 	}
 }
 
-/* With COPY_FAULT, the QP is blamed and *@syndrome is set. */
-static NOINLINE enum copy_result take_result(struct qp *qp, const struct link *link,
-					     const struct flight *flight,
-					     const struct parcel *answer, enum syndrome *syndrome)
+static COLD enum copy_result fault(struct qp *qp, enum syndrome *syndrome, enum syndrome value,
+				   const char *reason)
+{
+	qp_blame(qp, "%s", reason);
+	*syndrome = value;
+	return COPY_FAULT;
+}
+
+/* @payload is NULL if a detour has it already. With COPY_FAULT, *@syndrome is set. */
+static NOINLINE enum copy_result take_result(struct qp *qp, const struct flight *flight,
+					     const struct link *link, unsigned char *payload,
+					     enum syndrome *syndrome)
 {
 	const struct control_segment *wqe = send_queue_peek(&qp->sq, qp->sq.done.index);
 	struct request request;
@@ -274,51 +287,70 @@ static NOINLINE enum copy_result take_result(struct qp *qp, const struct link *l
 	*syndrome = wqe ? request_decode(qp, wqe, &request) : SYNDROME_NONE;
 	if (unlikely(*syndrome))
 		return COPY_FAULT;
+	/* The requester sends nothing behind a piece whose result may take a detour. */
 	if (unlikely(!wqe || !brings_data_back(request.operation) ||
-		     request.length != flight->total)) {
-		qp_blame(qp, "the WQE changed while its request was in flight");
-		*syndrome = SYNDROME_LOCAL_QP_OPERATION;
-		return COPY_FAULT;
-	}
+		     request.length != flight->total ||
+		     (request.data.foreign && qp->sq.in_flight > 1)))
+		return fault(qp, syndrome, SYNDROME_LOCAL_QP_OPERATION,
+			     "the WQE changed while its request was in flight");
 	request_cut(&request, qp->sq.done.offset, flight->length);
-	if (unlikely(request.data.foreign))
-		result = detour_copy(&(struct piece){ qp, DETOUR_RESULT, OP_WRITE, link,
-						      answer->payload, qp->pd,
-						      IBV_ACCESS_LOCAL_WRITE },
+	if (unlikely(request.data.foreign || !payload))
+		result = detour_copy(&(struct piece){ qp, DETOUR_RESULT, OP_WRITE, link, payload,
+						      qp->pd, IBV_ACCESS_LOCAL_WRITE },
 				     &request.data);
-	else if (unlikely(!spans_scatter(&request.data, link, answer->payload, flight->length,
-					 true)))
+	else if (unlikely(!spans_scatter(&request.data, link, payload, flight->length, true)))
 		result = COPY_FAULT;
-	if (likely(result != COPY_FAULT))
-		return result;
-	qp_blame(qp, "the memory for the result is registered, but no longer mapped for writing");
-	*syndrome = SYNDROME_LOCAL_PROTECTION;
-	return COPY_FAULT;
+	if (unlikely(result == COPY_FAULT))
+		return fault(
+			qp, syndrome, SYNDROME_LOCAL_PROTECTION,
+			"the memory for the result is registered, but no longer mapped for writing");
+	return result;
 }
 
-/* False if the answer has to be offered again later. */
-static bool take_answer(struct qp *qp, const struct link *link, const struct flight *flight,
-			const struct parcel *answer)
+static void finish_fetch(struct qp *qp, const struct flight *flight, const struct link *link,
+			 unsigned char *payload)
 {
-	bool refused = answer && unlikely(link_oldest_may_be_refused(link)) &&
-		       ((const struct packet *)answer->header)->verdict != VERDICT_DONE;
-	enum syndrome syndrome = SYNDROME_NONE;
+	struct send_queue *sq = &qp->sq;
+	enum syndrome syndrome;
 
-	if (flight->brings_data && likely(answer && !refused)) {
-		if (unlikely(take_result(qp, link, flight, answer, &syndrome) == COPY_LATER))
-			return false;
-		qp->sq.reads_in_flight--;
+	if (unlikely(take_result(qp, flight, link, payload, &syndrome) == COPY_LATER)) {
+		sq->landing = *flight;
+		sq->held = true;
+		list_remove(&sq->waiting);
+		list_append(&qp->engine->detoured, &sq->waiting);
+		return;
 	}
-	qp->sq.in_flight--;
-	if (unlikely(!answer))
-		completer_retry(qp, "its process has ended");
-	else if (unlikely(refused))
-		take_refusal(qp, answer);
-	else if (unlikely(syndrome))
+	sq->reads_in_flight--;
+	sq->in_flight--;
+	if (unlikely(syndrome))
 		completer_fail(qp, syndrome);
 	else
 		completer_advance(qp, flight, flight->length);
-	return true;
+}
+
+void completer_land(struct qp *qp)
+{
+	const struct flight flight = qp->sq.landing;
+
+	qp->sq.landing.brings_data = false;
+	finish_fetch(qp, &flight, NULL, NULL);
+	qp->sq.held = qp->sq.in_flight;
+}
+
+static void take_answer(struct qp *qp, const struct link *link, const struct flight *flight,
+			const struct parcel *answer)
+{
+	if (unlikely(!answer)) {
+		completer_retry(qp, "its process has ended");
+	} else if (unlikely(link_oldest_may_be_refused(link)) &&
+		   ((const struct packet *)answer->header)->verdict != VERDICT_DONE) {
+		take_refusal(qp, answer);
+	} else if (flight->brings_data) {
+		finish_fetch(qp, flight, link, answer->payload);
+	} else {
+		qp->sq.in_flight--;
+		completer_advance(qp, flight, flight->length);
+	}
 }
 
 struct qp *completer_sender(const struct peer *peer, const struct flight *flight)
@@ -328,21 +360,20 @@ struct qp *completer_sender(const struct peer *peer, const struct flight *flight
 	return qp && qp->sq.epoch == flight->epoch ? qp : NULL;
 }
 
-bool completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer)
+void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer)
 {
 	struct qp *qp = completer_sender(peer, flight);
 
 	if (unlikely(!qp))
-		return true;
-	if (!qp->reliable)
+		return;
+	if (qp->reliable)
+		take_answer(qp, &peer->link, flight, answer);
+	else
 		qp->sq.in_flight--;
-	else if (unlikely(!take_answer(qp, &peer->link, flight, answer)))
-		return false;
 	if (unlikely(qp->sq.held) && !qp->sq.in_flight) {
 		qp->sq.held = false;
 		qp_schedule(qp);
 	}
-	return true;
 }
 
 void completer_check_overdue(struct qp *qp, uint64_t silence)

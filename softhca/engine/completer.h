@@ -6,8 +6,10 @@
 #include "softhca/engine/peer.h"
 #include "softhca/engine/qp.h"
 
-/* @answer is NULL if the peer died first. False if it has to be offered again later. */
-bool completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer);
+/* @answer is NULL if the peer died first. */
+void completer_settle(struct peer *peer, const struct flight *flight, const struct parcel *answer);
+/* Goes on with sq.landing. The QP is on no list. */
+COLD void completer_land(struct qp *qp);
 /* NULL if the cell no longer counts. */
 struct qp *completer_sender(const struct peer *peer, const struct flight *flight);
 /* For a reliable QP that waits for a living peer, which has not answered anything for @silence. */

@@ -17,14 +17,14 @@ struct detour {
 	uint64_t place; /* tells the piece from the others in its role */
 	uint32_t length;
 	bool atomic;
-	uint64_t began;
+	uint64_t moved_at; /* when it began, or last got past a span */
 
 	int span;
 	uint32_t offset;
 	struct peer *owner; /* is running an errand for that span */
 	bool failed;
-	/* Between calls the payload of a send is not ours, so what is fetched waits here. */
-	unsigned char fetched[];
+	/* Between calls only an arrival keeps its payload, so the others' bytes wait here. */
+	unsigned char bytes[];
 };
 
 static uint64_t place_of(const struct piece *piece)
@@ -70,15 +70,29 @@ bool detour_occupies(const struct qp *qp, const struct link *link)
 	return detour && detour->link != link && detour->link->received == (uint32_t)detour->place;
 }
 
-static struct detour *resume(const struct piece *piece, uint32_t length)
+/* Empties a result's payload: into our own spans at once, and into the detour for the others. */
+static void unload(struct detour *detour, const struct piece *piece, const struct spans *spans)
 {
+	size_t offset = 0;
+
+	memcpy(detour->bytes, piece->payload, detour->length);
+	for (int i = 0; i < spans->count; offset += spans->span[i++].iov_len)
+		if (!spans_is_foreign(spans, i))
+			detour->failed |=
+				!link_copy_out(piece->link, piece->payload + offset,
+					       &spans->span[i], 1, spans->span[i].iov_len);
+}
+
+static struct detour *resume(const struct piece *piece, const struct spans *spans)
+{
+	uint32_t length = spans_length(spans);
 	struct detour *detour = find(piece->qp, piece->role);
 
 	if (detour && detour->place == place_of(piece) && detour->length == length)
 		return detour;
 	if (detour)
 		end(detour);
-	detour = malloc(sizeof(*detour) + length);
+	detour = piece->payload ? malloc(sizeof(*detour) + length) : NULL;
 	if (!detour)
 		return NULL;
 	*detour = (struct detour){ .qp = piece->qp,
@@ -87,7 +101,9 @@ static struct detour *resume(const struct piece *piece, uint32_t length)
 				   .place = place_of(piece),
 				   .length = length,
 				   .atomic = is_atomic(piece->operation),
-				   .began = clock_now() };
+				   .moved_at = clock_now() };
+	if (piece->role == DETOUR_RESULT)
+		unload(detour, piece, spans);
 	list_append(&piece->qp->engine->detours, &detour->node);
 	return detour;
 }
@@ -97,6 +113,7 @@ static void pass_span(struct detour *detour, uint32_t length, bool copied)
 	detour->failed = !copied;
 	detour->span++;
 	detour->offset += length;
+	detour->moved_at = clock_now();
 }
 
 /* False if the span has to wait, for its own errand or another's. */
@@ -105,7 +122,8 @@ static bool copy_foreign(struct detour *detour, const struct piece *piece,
 {
 	struct engine *engine = piece->qp->engine;
 	bool writes = piece->operation == OP_WRITE;
-	unsigned char *given = piece->payload + detour->offset;
+	unsigned char *given =
+		(piece->role == DETOUR_RESULT ? detour->bytes : piece->payload) + detour->offset;
 	int slot = key_foreign_owner(engine, use);
 	struct peer *owner;
 
@@ -114,7 +132,7 @@ static bool copy_foreign(struct detour *detour, const struct piece *piece,
 		return true;
 	}
 	if (!is_atomic(piece->operation) &&
-	    direct_use_key(owner, use, writes ? given : detour->fetched + detour->offset, writes)) {
+	    direct_use_key(owner, use, writes ? given : detour->bytes + detour->offset, writes)) {
 		pass_span(detour, use->length, true);
 		return true;
 	}
@@ -144,7 +162,7 @@ static bool copy_span(struct detour *detour, const struct piece *piece, const st
 						       piece->access, piece->qp->number,
 						       ptr_to_u64(span->iov_base), span->iov_len });
 	pass_span(detour, span->iov_len,
-		  piece->operation != OP_WRITE ||
+		  piece->operation != OP_WRITE || piece->role == DETOUR_RESULT ||
 			  link_copy_out(piece->link, piece->payload + detour->offset, span, 1,
 					span->iov_len));
 	return true;
@@ -159,7 +177,7 @@ static bool fill_payload(const struct detour *detour, const struct piece *piece,
 		const struct iovec *span = &spans->span[i];
 
 		if (spans_is_foreign(spans, i))
-			memcpy(piece->payload + offset, detour->fetched + offset, span->iov_len);
+			memcpy(piece->payload + offset, detour->bytes + offset, span->iov_len);
 		else if (!link_copy_in(piece->link, piece->payload + offset, span, 1,
 				       span->iov_len))
 			return false;
@@ -174,7 +192,7 @@ enum copy_result detour_copy(const struct piece *piece, const struct spans *span
 
 	if (piece->role == DETOUR_ARRIVAL && detour_occupies(piece->qp, piece->link))
 		return COPY_LATER;
-	detour = resume(piece, spans_length(spans));
+	detour = resume(piece, spans);
 	if (!detour)
 		return COPY_FAULT;
 	while (!detour->failed && detour->span < spans->count)
@@ -191,7 +209,7 @@ bool detour_give_up(const struct qp *qp, const struct link *link)
 	struct detour *detour = find(qp, DETOUR_ARRIVAL);
 
 	if (!detour || detour->link != link ||
-	    clock_now() - detour->began < (qp->reliable ? PATIENCE : SILENCE_BEFORE_DROPPING))
+	    clock_now() - detour->moved_at < (qp->reliable ? PATIENCE : SILENCE_BEFORE_DROPPING))
 		return false;
 	/* An atomic that the owner has begun must not be repeated. */
 	if (detour->atomic && detour->owner) {
@@ -218,7 +236,7 @@ void detours_hear(struct peer *peer)
 
 	if (!peer->has_errand)
 		return;
-	result = errand_collect(peer, detour ? detour->fetched + detour->offset : NULL);
+	result = errand_collect(peer, detour ? detour->bytes + detour->offset : NULL);
 	if (result == COPY_LATER)
 		return;
 	if (detour) {
@@ -236,7 +254,7 @@ void detours_lose_peer(struct peer *peer)
 		peer->errand_for->failed = true;
 	}
 	list_for_each_safe(struct detour, detour, &peer->engine->detours, node)
-		if (detour->link == &peer->link && detour->role != DETOUR_SEND)
+		if (detour->role == DETOUR_ARRIVAL && detour->link == &peer->link)
 			end(detour);
 	wake(peer->engine);
 }

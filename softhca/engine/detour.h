@@ -3,7 +3,8 @@
  * Copies between a payload and memory that is partly another process's, through a shared PD.
  *
  * Where no direct copy is allowed, the owner has to run an errand, and the call gives COPY_LATER.
- * The caller then leaves the piece as it is, and makes the same call again in a later pass.
+ * The caller then leaves the piece as it is, and makes the same call again in a later pass. A
+ * result needs its link and payload only the first time, so that it holds up no other answer.
  */
 #ifndef SOFTHCA_ENGINE_DETOUR_H
 #define SOFTHCA_ENGINE_DETOUR_H

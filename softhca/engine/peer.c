@@ -92,31 +92,25 @@ static unsigned int receive(struct peer *peer, unsigned int most)
 	return count;
 }
 
-static uint32_t settle(struct peer *peer, uint32_t most, bool answered)
+static void settle(struct peer *peer, uint32_t count, bool answered)
 {
-	uint32_t count = 0;
-
-	for (; count < most; count++) {
+	for (; count; count--) {
 		struct parcel parcel = link_oldest(&peer->link);
 
-		if (unlikely(!completer_settle(peer,
-					       &peer->flights[peer->link.settled % LINK_CELLS],
-					       answered ? &parcel : NULL))) {
-			peer->stalled = true;
-			break;
-		}
+		completer_settle(peer, &peer->flights[peer->link.settled % LINK_CELLS],
+				 answered ? &parcel : NULL);
 		link_settle(&peer->link);
 	}
-	return count;
 }
 
 FLATTEN NOINLINE bool peer_settle(struct peer *peer)
 {
-	uint32_t answers = settle(peer, link_answers(&peer->link), true);
+	uint32_t answers = link_answers(&peer->link);
 	struct qp *qp;
 
 	if (!answers)
 		return false;
+	settle(peer, answers, true);
 	if (peer->reply_due)
 		hunch_was_right(&peer->replies);
 	peer->reply_due = 0;

@@ -4,6 +4,7 @@
 #define SOFTHCA_ENGINE_PEER_H
 
 #include "softhca/engine/engine.h"
+#include "softhca/engine/flight.h"
 #include "softhca/fabric/link.h"
 
 /*
@@ -20,17 +21,6 @@
 /* Few enough that a slow consumer holds its sender back before its receives run out. */
 #define ARRIVALS_PER_PASS 16
 
-/* What the requester keeps of a cell, out of the peer's reach. */
-struct flight {
-	uint32_t qpn;
-	uint32_t epoch;
-	uint32_t total; /* the message's length */
-	uint32_t length;
-	uint8_t wqe_opcode;
-	bool wants_cqe;
-	bool brings_data;
-};
-
 enum direct_access {
 	DIRECT_UNTRIED,
 	DIRECT_ALLOWED,
@@ -43,7 +33,7 @@ struct peer {
 	struct list_node blocked; /* QPs that wait for room */
 	struct list_node outbox;  /* and letters that do */
 	enum direct_access direct;
-	bool stalled; /* its next cell or answer waits for a detour */
+	bool stalled; /* its next cell waits for a detour */
 	/* A peer that replies at once sends the answer along, which saves a cache line each way. */
 	struct hunch replies;
 	uint32_t received_at_send;

@@ -4,6 +4,7 @@
 #define SOFTHCA_ENGINE_QP_H
 
 #include "softhca/engine/cq.h"
+#include "softhca/engine/flight.h"
 #include "softhca/engine/packet.h"
 #include "softhca/engine/path.h"
 #include "softhca/engine/receive_queue.h"
@@ -43,6 +44,9 @@ struct send_queue {
 	uint8_t rnr_retries;
 	uint8_t rnr_timer;    /* as the peer last gave it */
 	uint64_t grace_began; /* when the RNR retries ran out, or 0 */
+	/* If it brings data: the one piece in flight, whose result is on its way through a detour.
+	 */
+	struct flight landing;
 };
 
 struct qp {

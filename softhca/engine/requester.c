@@ -201,6 +201,9 @@ static enum requester_state move_piece(struct run *run, struct request *request,
 	if (!qp->reliable)
 		return finish_piece(qp, request, length);
 	position_advance(&qp->sq.next, qp, length, request->length);
+	/* Its result may have to wait for the memory's owner, and answers are taken in order. */
+	if (unlikely(request->data.foreign) && brings_data_back(request->operation))
+		return hold(qp);
 	return REQUESTER_GOING;
 }
 
@@ -341,6 +344,8 @@ FLATTEN NOINLINE enum requester_state requester_run(struct qp *qp)
 
 	if (unlikely(list_linked(&qp->sq.waiting)))
 		list_remove(&qp->sq.waiting);
+	if (unlikely(qp->sq.landing.brings_data))
+		completer_land(qp);
 	if (unlikely(qp->state != IBV_QPS_RTS))
 		qp_flush(qp);
 	do

@@ -314,7 +314,7 @@ static const struct test tests[] = {
 	TEST(stopped_owner_of_memory_holds_up_only_the_requests_that_need_it, RC | APART,
 	     .spares = 1, .opcodes = SEND | WRITE | ADD),
 	TEST(request_whose_own_memory_is_stopped_holds_up_no_other_qp, RC | APART, .spares = 1,
-	     .opcodes = WRITE | READ),
+	     .opcodes = WRITE | READ | ADD),
 	TEST(no_byte_changes_in_a_stopped_owner_after_the_qp_is_reset, RC | APART, .spares = 1,
 	     .opcodes = WRITE),
 	TEST(processes_that_use_each_others_memory_do_not_deadlock, RC | APART, .spares = 1,

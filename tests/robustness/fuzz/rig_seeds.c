@@ -4,6 +4,7 @@
 
 #define SIGNALLED CONTROL_WANTS_CQE
 #define TURNS 8
+#define SLOW_TURN_MS 30
 
 struct plan {
 	enum lane lane;
@@ -150,6 +151,17 @@ static void seed_window(enum rig_key type, bool remotely, void (*meddle)(int tur
 	finish(type == KEY_TYPE_2 ? 3 : 2);
 }
 
+/* Each of the piece's two errands takes longer than the responder would wait for one in silence. */
+static void seed_slow_owner(void)
+{
+	seed_begin(0);
+	post_request(&(struct plan){ LANE_LOOPBACK, WQE_WRITE, 200, .foreign = true }, 0);
+	for (int turn = 0; turn < 4 * TURNS; turn++)
+		seed_step(TICK, turn % 2 == 0, SLOW_TURN_MS, NULL, 0);
+	require(rig_successes == 1);
+	finish(1);
+}
+
 /* One of each of the other steps, for mutations to copy. */
 static void seed_upheaval(void)
 {
@@ -198,5 +210,6 @@ void rig_write_seeds(void (*meddle)(int turn))
 	seed_window(KEY_TYPE_1, false, meddle);
 	seed_window(KEY_TYPE_2, false, meddle);
 	seed_window(KEY_TYPE_2, true, meddle);
+	seed_slow_owner();
 	seed_upheaval();
 }
