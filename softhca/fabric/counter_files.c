@@ -134,16 +134,14 @@ static uint64_t total(const struct fabric *fabric)
 
 static void tick(const struct fabric *fabric)
 {
-	/* Of the process's one engine thread. */
-	static uint64_t next_time, shown;
-	uint64_t sum, now = clock_now();
+	struct fabric_header *header = &fabric->shared->header;
+	uint64_t sum;
 
-	if (now < next_time)
+	if (!fabric_chore_is_due(&header->summed_at, clock_now(), INTERVAL))
 		return;
-	next_time = now + INTERVAL;
 	sum = total(fabric);
-	if (sum != shown && update_files(fabric, false))
-		shown = sum;
+	if (sum != atomic_load(&header->sum_shown) && update_files(fabric, false))
+		atomic_store(&header->sum_shown, sum);
 }
 
 void counter_files_update(struct fabric *fabric, bool at_once)

@@ -20,8 +20,7 @@ struct fabric {
 	int fd;
 	char path[PATH_MAX];
 	struct ports ports;
-	/* Optional. Brings the counters' files up to date; unless @at_once, at a rate of its own.
-	 */
+	/* Optional. Updates the counters' files: @at_once, or else if that is due. */
 	void (*show_counters)(struct fabric *fabric, bool at_once);
 
 	/* Between fabric_join() and fabric_leave(). */
@@ -49,8 +48,21 @@ void fabric_hold_life(struct fabric *fabric);
 bool fabric_member_alive(const struct fabric *fabric, unsigned int slot);
 /* Frees what dead members have left. */
 void fabric_reap(struct fabric *fabric);
-/* Unless another member just has, since it looks at every slot. */
+/* Unless another member just has. */
 void fabric_reap_in_turn(struct fabric *fabric, uint64_t now);
+
+/*
+ * For a chore that looks at every slot, and so would take time in the square of their number if
+ * each member did it. True at most about once in an @interval, for the whole fabric.
+ */
+static inline bool fabric_chore_is_due(_Atomic uint64_t *done_at, uint64_t now, uint64_t interval)
+{
+	/* Unsigned, so a time from another time namespace is long ago. */
+	if (now - atomic_load_explicit(done_at, memory_order_relaxed) < interval)
+		return false;
+	atomic_store_explicit(done_at, now, memory_order_relaxed);
+	return true;
+}
 
 static inline struct member *fabric_member(const struct fabric *fabric, unsigned int slot)
 {

@@ -16,7 +16,7 @@
 #include "util/base.h"
 
 #define FABRIC_MAGIC UINT64_C(0x00616e6562726576) /* "verbena" */
-#define FABRIC_VERSION 2
+#define FABRIC_VERSION 3
 #define FABRIC_MEMBERS 1024
 #define FABRIC_TURNS 64
 #define FABRIC_COMMONS (1U << 16)
@@ -145,6 +145,9 @@ struct fabric_header {
 	_Atomic uint32_t entries_ready[TABLE_KINDS];
 	_Atomic uint32_t commons_ready;
 	_Atomic uint64_t reaped_at;
+	_Atomic uint64_t
+		summed_at; /* when the ports' counters were last compared with their files */
+	_Atomic uint64_t sum_shown;  /* of all that the files show */
 	_Atomic uint64_t last_named; /* a count, and the XRC domain that last won a name */
 	alignas(FABRIC_APART) _Atomic uint64_t turns[FABRIC_TURNS];
 };

@@ -89,13 +89,8 @@ void fabric_reap(struct fabric *fabric)
 
 void fabric_reap_in_turn(struct fabric *fabric, uint64_t now)
 {
-	_Atomic uint64_t *reaped_at = &fabric->shared->header.reaped_at;
-
-	/* Unsigned, so a time from another time namespace is long ago. */
-	if (now - atomic_load_explicit(reaped_at, memory_order_relaxed) < REAP_INTERVAL)
-		return;
-	atomic_store_explicit(reaped_at, now, memory_order_relaxed);
-	fabric_reap(fabric);
+	if (fabric_chore_is_due(&fabric->shared->header.reaped_at, now, REAP_INTERVAL))
+		fabric_reap(fabric);
 }
 
 static bool is_held(const struct fabric *fabric, unsigned int slot)
