@@ -31,7 +31,7 @@ class Probe:
         try:
             return self.read(output)
         except (IndexError, KeyError, ValueError):
-            raise ProbeError(f"no figure in the output:\n{output}") from None
+            raise ProbeError(f"no figure in the output:\n{output[:2000]}") from None
 
 
 def on_two_cpus(command: Command, cpus: Cpus) -> str:
@@ -49,7 +49,8 @@ def under_callgrind(command: Command, cpus: Cpus) -> str:
     with tempfile.NamedTemporaryFile("r") as profile:
         callgrind = ("valgrind", "-q", "--tool=callgrind", "--separate-callers=4",
                      "--compress-strings=no", f"--callgrind-out-file={profile.name}")
-        return on_two_cpus((*command[:start], *callgrind, *command[start:]), cpus) + profile.read()
+        output = on_two_cpus((*command[:start], *callgrind, *command[start:]), cpus)
+        return re.sub(r"(?m)^verbena: .*\n", "", output) + profile.read()
 
 
 def instructions_in_provider(output: str, caller: str) -> float:
@@ -68,6 +69,24 @@ def instructions_in_provider(output: str, caller: str) -> float:
     if not total:
         raise ValueError
     return total / float(figure)
+
+
+def instructions_in_library(output: str) -> float:
+    """Adds up what libibverbs and the layers themselves do beneath the data path's calls."""
+    figure, *lines = output.splitlines()
+    fields = {"ob": "", "fn": ""}
+    library = re.compile(r"/(libibverbs|check|trace|fault)\.so")
+    costs = []
+    for previous, line in zip(lines, lines[1:]):
+        name, _, value = line.partition("=")
+        if name in fields:
+            fields[name] = value
+        elif re.match(r"[\d*+-]", line) and not previous.startswith("calls="):
+            if "counted_" in fields["fn"]:
+                costs.append(int(line.split()[1]) if library.search(fields["ob"]) else 0)
+    if not costs:
+        raise ValueError
+    return sum(costs) / float(figure)
 
 
 def ucx(test: str, size: int, iterations: int, column: str, scale: float = 1) -> Probe:
@@ -115,6 +134,10 @@ class Stack:
         return Probe(call, self.measure("provider-calls", 256).command,
                      lambda output: instructions_in_provider(output, f"'counted_{call}"),
                      under_callgrind)
+
+    def library_instructions(self) -> Probe:
+        return Probe("libibverbs and layers", self.measure("provider-calls", 256).command,
+                     instructions_in_library, under_callgrind)
 
     def system_calls(self, iterations: int) -> Probe:
         def read(output: str) -> float:

@@ -44,9 +44,9 @@ def provider_rows(build: Path) -> list[Row]:
 
 
 def small_message_rows(build: Path) -> list[Row]:
-    stack, count = Stack(build), 200_000
+    stack, checking, count = Stack(build), Stack(build, ("--check",)), 200_000
     latency = stack.perftest("ib_send_lat", 8, count, LATENCY)
-    checked = Stack(build, ("--check",)).perftest("ib_send_lat", 8, count, LATENCY)
+    checked = checking.perftest("ib_send_lat", 8, count, LATENCY)
     return [
         Row("latency-8B", "us", latency, ucx("tag_lat", 8, count, UCX_LATENCY), at_most=1.5),
         Row("latency-8B-write", "us", stack.perftest("ib_write_lat", 8, count // 4, LATENCY),
@@ -54,6 +54,8 @@ def small_message_rows(build: Path) -> list[Row]:
         Row("latency-8B-events", "us", stack.perftest("ib_send_lat", 8, count // 10, LATENCY, "-e"),
             stack.measure("eventfd", count // 10), at_most=1.5),
         Row("latency-8B-check", "us", checked, latency, at_most=2),
+        Row("layers-off", "instructions", stack.library_instructions(),
+            checking.library_instructions(), at_most=0),
         Row("rate-8B", "M/s", stack.perftest("ib_send_bw", 8, 10 * count, RATE),
             ucx("tag_bw", 8, 10 * count, "overall_mr", 1e-6), at_least=0.7),
         Row("system-calls", "a round trip", stack.system_calls(count), at_most=0.05),
