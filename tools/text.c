@@ -5,67 +5,26 @@
 #include <string.h>
 
 #include "util/base.h"
-
-#define INVALID UINT32_MAX
-
-/* The character at @text, or INVALID for one byte. */
-static uint32_t decode(const char *text, unsigned int *length)
-{
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	const unsigned char *bytes = (const unsigned char *)text;
-	unsigned int count = bytes[0] >= 0xf0 ? 4 : bytes[0] >= 0xe0 ? 3 : 2;
-	uint32_t code = bytes[0] & (0x7f >> count);
-
-	*length = 1;
-	if (bytes[0] < 0x80)
-		return bytes[0];
-	if (bytes[0] < 0xc0 || bytes[0] > 0xf4)
-		return INVALID;
-	for (unsigned int i = 1; i < count; i++) {
-		if ((bytes[i] & 0xc0) != 0x80)
-			return INVALID;
-		code = code << 6 | (bytes[i] & 0x3f);
-	}
-	if (code < least[count] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-		return INVALID;
-	*length = count;
-	return code;
-}
-
-static bool is_control(uint32_t code)
-{
-	return code < ' ' || (code >= 0x7f && code < 0xa0);
-}
+#include "util/utf8.h"
 
 void put_json_string(FILE *out, const char *text)
 {
-	unsigned int length;
+	char escaped[JSON_CHARACTER_MAX];
 
 	fputc('"', out);
-	for (; *text; text += length) {
-		uint32_t code = decode(text, &length);
-
-		if (code == INVALID)
-			fputs("\\ufffd", out);
-		else if (is_control(code))
-			fprintf(out, "\\u%04x", code);
-		else if (code == '"' || code == '\\')
-			fprintf(out, "\\%c", *text);
-		else
-			fwrite(text, 1, length, out);
-	}
+	while (*text)
+		fwrite(escaped, 1, json_escape(&text, escaped), out);
 	fputc('"', out);
 }
 
 char *make_printable(char *text)
 {
-	unsigned int length;
+	struct character next;
 
-	for (char *at = text; *at; at += length) {
-		uint32_t code = decode(at, &length);
-
-		if (code == INVALID || is_control(code))
-			memset(at, '?', length);
+	for (char *at = text; *at; at += next.length) {
+		next = utf8_decode(at);
+		if (next.code == UTF8_INVALID || is_control_character(next.code))
+			memset(at, '?', next.length);
 	}
 	return text;
 }

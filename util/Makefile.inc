@@ -12,4 +12,5 @@ noinst_HEADERS += \
 	util/sparse.h \
 	util/thread.h \
 	util/tuning.h \
-	util/ucm.h
+	util/ucm.h \
+	util/utf8.h

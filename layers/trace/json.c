@@ -4,9 +4,7 @@
 
 #include <string.h>
 
-#define LONGEST_ESCAPE 6
-
-static const char digits[] = "0123456789abcdef";
+#include "util/utf8.h"
 
 static void put(struct json *json, const char *bytes, size_t length)
 {
@@ -37,7 +35,7 @@ static void put_number(struct json *json, const char *key, const char *prefix, u
 	size_t length;
 
 	do
-		*--first = digits[value % base];
+		*--first = "0123456789abcdef"[value % base];
 	while (value /= base);
 	length = text + sizeof(text) - first;
 	if (!put_key(json, key, strlen(prefix) + length + strlen(suffix)))
@@ -58,47 +56,13 @@ void json_hex(struct json *json, const char *key, uint64_t value)
 	put_number(json, key, "\"0x", value, 16, "\"");
 }
 
-/* The length of the character of several bytes at @at, or 0 if there is none. */
-static size_t utf8_length(const unsigned char *at)
-{
-	static const uint32_t least[] = { [2] = 0x80, [3] = 0x800, [4] = 0x10000 };
-	size_t length = *at >= 0xf8 ? 0 : *at >= 0xf0 ? 4 : *at >= 0xe0 ? 3 : *at >= 0xc0 ? 2 : 0;
-	uint32_t code = *at & (0x7f >> length);
-
-	for (size_t i = 1; i < length; i++) {
-		if ((at[i] & 0xc0) != 0x80)
-			return 0;
-		code = code << 6 | (at[i] & 0x3f);
-	}
-	return code < least[length] || code > 0x10ffff || (code >> 11) == (0xd800 >> 11) ? 0 :
-											   length;
-}
-
-/* Gives the number of bytes taken. */
-static size_t put_character(struct json *json, const char *at)
-{
-	unsigned char byte = *at;
-	size_t length = byte < 0x80 ? 1 : utf8_length((const unsigned char *)at);
-
-	if (!length)
-		put(json, "\\ufffd", LONGEST_ESCAPE);
-	else if (byte == '"' || byte == '\\')
-		put(json, (char[]){ '\\', *at }, 2);
-	else if (byte < ' ' || byte == 0x7f)
-		put(json, (char[]){ '\\', 'u', '0', '0', digits[byte >> 4], digits[byte & 15] },
-		    LONGEST_ESCAPE);
-	else
-		put(json, at, length);
-	return max(length, 1);
-}
-
 void json_text(struct json *json, const char *key, const char *value)
 {
 	if (!put_key(json, key, 2))
 		return;
 	put(json, "\"", 1);
-	while (*value && json->length + LONGEST_ESCAPE < JSON_ROOM)
-		value += put_character(json, value);
+	while (*value && json->length + JSON_CHARACTER_MAX < JSON_ROOM)
+		json->length += json_escape(&value, json->text + json->length);
 	put(json, "\"", 1);
 }
 
