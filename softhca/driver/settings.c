@@ -4,7 +4,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "softhca/fabric/port.h"
 #include "util/number.h"
@@ -51,28 +50,12 @@ static int read_either(const char *name, const char *first, const char *second, 
 static int read_place(struct settings *settings)
 {
 	const char *name = variable("VERBENA_FABRIC");
-	const char *directory = variable("VERBENA_FABRIC_DIR");
-	size_t length = directory ? strlen(directory) : 0;
 
 	if (!name || !is_fabric_name(name))
 		return refuse(EINVAL, "VERBENA_FABRIC is \"%.80s\"; it takes " FABRIC_NAME_RULE,
 			      name ? name : "");
 	snprintf(settings->fabric, sizeof(settings->fabric), "%s", name);
-	if (!directory) {
-		snprintf(settings->directory, sizeof(settings->directory), "/dev/shm/verbena-%u",
-			 geteuid());
-		return 0;
-	}
-	if (directory[0] != '/' || length > MAX_DIRECTORY_LENGTH)
-		return refuse(
-			EINVAL,
-			"VERBENA_FABRIC_DIR is \"%.80s\"; it takes an absolute path of up to %d bytes",
-			directory, MAX_DIRECTORY_LENGTH);
-	/* A final slash would make the kernel follow a symbolic link. */
-	while (length > 1 && directory[length - 1] == '/')
-		length--;
-	snprintf(settings->directory, sizeof(settings->directory), "%.*s", (int)length, directory);
-	return 0;
+	return find_fabric_directory(settings->directory);
 }
 
 int settings_read(struct settings *settings)

@@ -5,10 +5,8 @@
 
 #include <stdbool.h>
 
+#include "softhca/fabric/place.h"
 #include "util/fabric_name.h"
-
-/* With the longest name, a device's path must fit the 256 bytes of ibv_device.dev_path. */
-#define MAX_DIRECTORY_LENGTH 140
 
 struct settings {
 	char directory[MAX_DIRECTORY_LENGTH + 1];

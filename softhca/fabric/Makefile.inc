@@ -19,6 +19,7 @@ softhca_softhca_la_SOURCES += \
 	softhca/fabric/link.h \
 	softhca/fabric/mailbox.h \
 	softhca/fabric/member.c \
+	softhca/fabric/place.h \
 	softhca/fabric/port.c \
 	softhca/fabric/port.h \
 	softhca/fabric/proc.c \

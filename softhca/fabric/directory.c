@@ -18,10 +18,10 @@
 #include "softhca/fabric/counter_files.h"
 #include "softhca/fabric/folder.h"
 #include "softhca/fabric/keeper.h"
+#include "softhca/fabric/place.h"
 #include "softhca/fabric/storage.h"
 #include "util/reason.h"
 
-#define STATE_FILE "verbena-state"
 #define ATTEMPTS 1000
 /* Pauses of a millisecond that a remover gets before we take it for stopped and do its work. */
 #define REMOVER_PAUSES 200
@@ -44,31 +44,15 @@ static bool is_unused(int folder, int fd)
 	return !keeper_lives(folder) && lock_users(fd, F_WRLCK);
 }
 
-static int check_private(int fd, const char *path)
-{
-	struct stat status;
-
-	if (fstat(fd, &status))
-		return refuse(errno, "cannot examine %s: %m", path);
-	if (status.st_uid != geteuid())
-		return refuse(EACCES, "%s belongs to user %u, not to user %u", path, status.st_uid,
-			      geteuid());
-	if (status.st_mode & 077)
-		return refuse(EACCES, "%s has mode %04o; it must be closed to other users (0700)",
-			      path, status.st_mode & 07777);
-	return 0;
-}
-
 static int open_private(int parent, const char *name, const char *path)
 {
 	int fd = folder_open(parent, name);
 	int err;
 
-	if (fd == -ENOTDIR || fd == -ELOOP)
-		return refuse(EACCES, "%s is a symbolic link or a file, not a directory", path);
 	if (fd < 0)
-		return refuse(-fd, "cannot open %s: %m", path);
-	err = check_private(fd, path);
+		return check_private(parent, name, path) ?:
+			       refuse(-fd, "cannot open %s: %s", path, strerror(-fd));
+	err = check_private(fd, "", path);
 	if (!err)
 		return fd;
 	close(fd);
@@ -87,25 +71,6 @@ static int open_state(int folder, int flags)
 		close(low);
 	}
 	return fd < 0 ? -errno : fd;
-}
-
-static int check_state(int fd, const char *path)
-{
-	struct fabric_header header;
-	struct stat status;
-
-	if (fstat(fd, &status) || pread(fd, &header, sizeof(header), 0) != sizeof(header) ||
-	    header.magic != FABRIC_MAGIC)
-		return refuse(EPROTO, "%s is damaged: " STATE_FILE " has no valid header", path);
-	if (header.version != FABRIC_VERSION)
-		return refuse(EPROTO,
-			      "%s is in use with layout version %u; this library has version %u",
-			      path, header.version, FABRIC_VERSION);
-	if (status.st_size < (off_t)sizeof(struct fabric_shared))
-		return refuse(EPROTO,
-			      "%s is damaged: " STATE_FILE " has %lld bytes of at least %zu", path,
-			      (long long)status.st_size, sizeof(struct fabric_shared));
-	return 0;
 }
 
 static int init_state(int fd)

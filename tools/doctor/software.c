@@ -9,7 +9,6 @@
 
 #include "tools/doctor/doctor.h"
 #include "tools/fabric/state.h"
-#include "util/fabric_name.h"
 
 #define ELSEWHERE "or set VERBENA_FABRIC_DIR to a new folder on a tmpfs"
 /* Enough for eight processes that all talk to each other. */
@@ -17,7 +16,7 @@
 
 static bool examine_directory(const char *directory)
 {
-	int err = check_fabric_directory(directory);
+	int err = check_private(AT_FDCWD, directory, directory);
 
 	if (!err) {
 		finding(FINE, "the fabric directory %s is private", directory);
@@ -86,7 +85,7 @@ static bool examine_fabric(const char *directory)
 
 bool examine_software(void)
 {
-	char directory[PATH_MAX];
+	char directory[MAX_DIRECTORY_LENGTH + 1];
 	bool usable = false;
 
 	heading("\nSoftware device");

@@ -38,11 +38,11 @@ static void add_fabric(struct census *census, const char *directory, const char 
 void census_take(struct census *census, const char *chosen)
 {
 	struct listing names = { 0 };
-	char directory[PATH_MAX];
+	char directory[MAX_DIRECTORY_LENGTH + 1];
 	int err = find_fabric_directory(directory);
 
 	if (!err)
-		err = check_fabric_directory(directory);
+		err = check_private(AT_FDCWD, directory, directory);
 	if (!err && !chosen)
 		names = list_folder("%s", directory);
 	*census = (struct census){

@@ -8,25 +8,21 @@
 #ifndef TOOLS_FABRIC_STATE_H
 #define TOOLS_FABRIC_STATE_H
 
-#include <limits.h>
-#include <stdbool.h>
-#include <sys/types.h>
+#include "softhca/fabric/place.h"
+#include "util/fabric_name.h"
 
-#include "softhca/fabric/layout.h"
+#define FABRIC_PATH_SIZE (MAX_DIRECTORY_LENGTH + sizeof("/") + FABRIC_NAME_MAX)
 
 struct state {
 	int fd;
-	char path[PATH_MAX]; /* of its folder */
-	bool in_use;	     /* false for what a crash has left */
+	char path[FABRIC_PATH_SIZE]; /* of its folder */
+	bool in_use;		     /* false for what a crash has left */
 	ino_t inode;
 	struct fabric_header header;
 };
 
 /* These give a negative errno with a reason, which is -ENOENT for what is simply not there. */
 
-/* Where the environment says that this user's fabrics are. */
-int find_fabric_directory(char path[PATH_MAX]);
-int check_fabric_directory(const char *path);
 /* Sets path and in_use even if it then refuses the file's content. */
 int state_open(struct state *state, const char *directory, const char *name);
 int state_read(const struct state *state, void *buffer, size_t length, size_t offset);
