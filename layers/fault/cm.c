@@ -96,11 +96,16 @@ void cm_report_removals(void)
 		report_removal(id);
 }
 
+static rule_set rules_of_id(const struct rdma_cm_id *rdma)
+{
+	return rdma->verbs ? fault_context_of(rdma->verbs)->rules : 0;
+}
+
 static void note_device(struct fault_id *id, const struct rdma_cm_id *rdma)
 {
 	if (!id || !rdma || !rdma->verbs)
 		return;
-	id->rules = fault_context_of(rdma->verbs)->rules;
+	id->rules = rules_of_id(rdma);
 	id->port = rdma->port_num;
 	report_removal(id);
 }
@@ -205,6 +210,23 @@ static bool loses_request(struct fault_id *id)
 	return true;
 }
 
+/* A passive id gets events only from here on. A datagram id's reply has no answer to miss. */
+static int accept_id(struct fault_channel *channel, const struct message *message, size_t length)
+{
+	const struct rdma_cm_id *rdma = u64_to_ptr(message->accept.uid);
+	bool is_lost = state_downers(rules_of_id(rdma), rdma->port_num);
+	int err = is_lost ? 0 : below->write(channel->backend_fd, message, length);
+	struct fault_id *id = id_by_handle(message->accept.id);
+
+	if (err < 0)
+		return err;
+	id = id ? id : follow(channel, message->accept.uid, message->accept.id);
+	note_device(id, rdma);
+	if (rdma->qp_type != IBV_QPT_UD)
+		loses_request(id);
+	return err;
+}
+
 /* No command blocks, so each runs under the lock, and no event can come between its steps. */
 static int run_command(struct fault_channel *channel, const void *command, size_t length)
 {
@@ -221,6 +243,8 @@ static int run_command(struct fault_channel *channel, const void *command, size_
 	if (message.header.cmd == RDMA_USER_CM_CMD_CONNECT &&
 	    loses_request(id_by_handle(message.connect.id)))
 		return 0;
+	if (message.header.cmd == RDMA_USER_CM_CMD_ACCEPT && message.accept.uid)
+		return accept_id(channel, &message, length);
 
 	err = below->write(channel->backend_fd, command, length);
 	if (err >= 0 && message.header.cmd == RDMA_USER_CM_CMD_CREATE_ID) {
@@ -228,11 +252,6 @@ static int run_command(struct fault_channel *channel, const void *command, size_
 
 		follow(channel, message.create.uid, reply->id);
 	}
-	/* A passive id gets events only from here on. */
-	if (err >= 0 && message.header.cmd == RDMA_USER_CM_CMD_ACCEPT && message.accept.uid &&
-	    !id_by_handle(message.accept.id))
-		note_device(follow(channel, message.accept.uid, message.accept.id),
-			    u64_to_ptr(message.accept.uid));
 	return err;
 }
 
@@ -303,7 +322,7 @@ const struct verbena_backend *cm_wrap_backend(const struct verbena_backend *back
 static void review_event(struct rdma_cm_event *event)
 {
 	struct rdma_cm_id *rdma = event->id;
-	rule_set applying = rdma->verbs ? fault_context_of(rdma->verbs)->rules : 0;
+	rule_set applying = rules_of_id(rdma);
 	rule_set killers = state_killers(applying);
 	rule_set downers = state_downers(applying, rdma->port_num);
 

@@ -5,6 +5,8 @@
 #include <errno.h>
 #include <infiniband/verbs.h>
 
+#include "layers/fault/spec.h"
+
 /* clang-format off */
 #define CALL_NAME(name, kind) { #name, FAULT_CALL_##name },
 const struct fault_name fault_call_names[] = {
@@ -45,6 +47,25 @@ const struct fault_name fault_status_names[] = {
 	WC(REM_ACCESS_ERR), WC(REM_OP_ERR), WC(RETRY_EXC_ERR), WC(RNR_RETRY_EXC_ERR),
 	WC(LOC_RDD_VIOL_ERR), WC(REM_INV_RD_REQ_ERR), WC(REM_ABORT_ERR), WC(INV_EECN_ERR),
 	WC(INV_EEC_STATE_ERR), WC(FATAL_ERR), WC(RESP_TIMEOUT_ERR), WC(GENERAL_ERR), WC(TM_ERR),
+	{ NULL, 0 },
+};
+
+const struct fault_name fault_request_names[] = {
+	{ "send", FAULT_SEND }, { "recv", FAULT_RECV }, { "receive", FAULT_RECV },
+	{ "write", FAULT_WRITE }, { "read", FAULT_READ }, { "atomic", FAULT_ATOMIC },
+	{ "completion", FAULT_SEND | FAULT_RECV }, { "any", FAULT_SEND | FAULT_RECV }, { NULL, 0 },
+};
+
+const struct fault_name fault_transport_names[] = {
+	{ "ud", FAULT_UD }, { "uc", FAULT_UC }, { "any", FAULT_UD | FAULT_UC }, { NULL, 0 },
+};
+
+const struct fault_name fault_port_changes[] = {
+	{ "down", FAULT_PORT_DOWN }, { "up", FAULT_PORT_UP }, { NULL, 0 },
+};
+
+const struct fault_name fault_device_changes[] = {
+	{ "fatal", FAULT_FATAL }, { "removed", FAULT_REMOVE }, { "remove", FAULT_REMOVE },
 	{ NULL, 0 },
 };
 /* clang-format on */
@@ -96,4 +117,18 @@ enum fault_call_kind fault_call_kind(enum fault_call call)
 	static const enum fault_call_kind kinds[FAULT_ANY_CALL + 1] = { FAULT_CALLS(CALL_KIND) };
 
 	return kinds[call];
+}
+
+int fault_default_errno(enum fault_call call)
+{
+	enum fault_call_kind kind = fault_call_kind(call);
+
+	return kind == FAULT_MAKES ? ENOMEM : kind == FAULT_RELEASES ? EBUSY : EIO;
+}
+
+bool fault_call_covers(enum fault_call named, enum fault_call call)
+{
+	enum fault_call_kind kind = fault_call_kind(call);
+
+	return named == FAULT_ANY_CALL ? kind == FAULT_MAKES || kind == FAULT_USES : named == call;
 }

@@ -12,6 +12,7 @@ enum fault_call_kind {
 	FAULT_RELEASES, /* tears down, which works on a dead device too */
 };
 
+/* "any" has its calls for good: counting one more would move the faults of stored texts. */
 /* clang-format off */
 #define FAULT_CALLS(CALL) \
 	CALL(advise_mr, USES) CALL(alloc_dm, MAKES) CALL(alloc_mw, MAKES) \
@@ -76,6 +77,8 @@ struct fault_name {
 };
 
 extern const struct fault_name fault_call_names[], fault_errno_names[], fault_status_names[];
+extern const struct fault_name fault_request_names[], fault_transport_names[];
+extern const struct fault_name fault_port_changes[], fault_device_changes[];
 
 /* Not libc's, whose idea of case is the locale's: a Turkish "I" is no capital "i". */
 static inline int fault_lower(char letter)
@@ -94,5 +97,8 @@ const char *fault_value_name(const struct fault_name *names, int value);
 /* Also takes "ibv_" before a verb, and the names of a call's other forms. */
 enum fault_call fault_call_named(const char *name);
 enum fault_call_kind fault_call_kind(enum fault_call call);
+int fault_default_errno(enum fault_call call);
+/* Whether a rule about @named, which may be "any", counts @call. */
+bool fault_call_covers(enum fault_call named, enum fault_call call);
 
 #endif

@@ -12,13 +12,6 @@
 static enum fault_call calls[VERBENA_CALLS];
 static struct verbs_context_ops wrappers;
 
-static int default_errno(enum fault_call call)
-{
-	enum fault_call_kind kind = fault_call_kind(call);
-
-	return kind == FAULT_MAKES ? ENOMEM : kind == FAULT_RELEASES ? EBUSY : EIO;
-}
-
 int fault_call_happens(rule_set applying, enum fault_call call)
 {
 	rule_set acting = rules_count(applying & rules.of_call[call]);
@@ -30,7 +23,7 @@ int fault_call_happens(rule_set applying, enum fault_call call)
 	rules_delay(acting);
 	if (!failing)
 		return 0;
-	error = rule_at(first_rule(failing))->error ?: default_errno(call);
+	error = rule_at(first_rule(failing))->error ?: fault_default_errno(call);
 	return refuse(error, INJECTED "%s fails: %s", first_rule(failing) + 1,
 		      fault_value_name(fault_call_names, call), strerror(error));
 }

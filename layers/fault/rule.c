@@ -29,25 +29,6 @@ const struct fault_name rule_openings[] = {
 	{ "seed", OPENS_SEED }, { "version", OPENS_VERSION }, { NULL, 0 },
 };
 
-static const struct fault_name requests[] = {
-	{ "send", FAULT_SEND }, { "recv", FAULT_RECV }, { "receive", FAULT_RECV },
-	{ "write", FAULT_WRITE }, { "read", FAULT_READ }, { "atomic", FAULT_ATOMIC },
-	{ "completion", FAULT_SEND | FAULT_RECV }, { "any", FAULT_SEND | FAULT_RECV }, { NULL, 0 },
-};
-
-static const struct fault_name transports[] = {
-	{ "ud", FAULT_UD }, { "uc", FAULT_UC }, { "any", FAULT_UD | FAULT_UC }, { NULL, 0 },
-};
-
-static const struct fault_name port_changes[] = {
-	{ "down", FAULT_PORT_DOWN }, { "up", FAULT_PORT_UP }, { NULL, 0 },
-};
-
-static const struct fault_name device_changes[] = {
-	{ "fatal", FAULT_FATAL }, { "removed", FAULT_REMOVE }, { "remove", FAULT_REMOVE },
-	{ NULL, 0 },
-};
-
 /* What each opening needs, and what else it may have. */
 static const struct form {
 	enum fault_action action;
@@ -57,13 +38,14 @@ static const struct form {
 	const char *others;
 } forms[] = {
 	[OPENS_FAIL] = { FAULT_FAIL, SUBJECT, "a call", fault_call_names, "with ERRNO, " COUNTING },
-	[OPENS_ERROR] = { FAULT_ERROR, SUBJECT, "a request", requests, "with STATUS, " COUNTING },
-	[OPENS_DROP] = { FAULT_DROP, SUBJECT, "a transport", transports, COUNTING },
+	[OPENS_ERROR] = { FAULT_ERROR, SUBJECT, "a request", fault_request_names,
+		"with STATUS, " COUNTING },
+	[OPENS_DROP] = { FAULT_DROP, SUBJECT, "a transport", fault_transport_names, COUNTING },
 	[OPENS_DELAY] = { FAULT_DELAY, SUBJECT, "\"completion\" or a call", fault_call_names,
 		"by TIME, " COUNTING },
-	[OPENS_PORT] = { FAULT_PORT_DOWN, CHANGE, "a change", port_changes,
+	[OPENS_PORT] = { FAULT_PORT_DOWN, CHANGE, "a change", fault_port_changes,
 		"for TIME, after TIME, at CALL N, on DEVICE" },
-	[OPENS_DEVICE] = { FAULT_FATAL, CHANGE, "a change", device_changes,
+	[OPENS_DEVICE] = { FAULT_FATAL, CHANGE, "a change", fault_device_changes,
 		"after TIME, at CALL N, on DEVICE" },
 };
 /* clang-format on */
@@ -94,26 +76,6 @@ static bool give(struct rule_reader *reader, enum part part, const char *at)
 	return true;
 }
 
-static bool is_count(struct scanner *scanner, const struct quantity *number, uint64_t least,
-		     uint64_t most)
-{
-	if (number->unit == UNIT_NONE && number->value >= least && number->value <= most)
-		return true;
-	return scan_refuse(scanner, number->start,
-			   "expected a whole number from %" PRIu64 " to %" PRIu64, least, most);
-}
-
-static bool read_count(struct scanner *scanner, uint64_t least, uint64_t most, uint64_t *count)
-{
-	struct quantity number = { 0 };
-
-	if (!scan_quantity(scanner, "a number", &number) ||
-	    !is_count(scanner, &number, least, most))
-		return false;
-	*count = number.value;
-	return true;
-}
-
 static bool set_time(struct rule_reader *reader, enum part part, const struct quantity *time)
 {
 	uint64_t least = part == DURATION;
@@ -134,49 +96,71 @@ static bool set_range(struct rule_reader *reader, const struct quantity *first, 
 	struct fault_choice *choice = &reader->rule->choice;
 	struct scanner *scanner = &reader->scanner;
 
-	if (!is_count(scanner, first, 1, FAULT_MAX_COUNT) || !give(reader, POSITION, first->start))
+	if (!scan_check_count(scanner, first, 1, FAULT_MAX_COUNT) ||
+	    !give(reader, POSITION, first->start))
 		return false;
 	choice->first = first->value;
 	if (scan_take(scanner, "-") || scan_take(scanner, "..") || scan_take(scanner, "to"))
-		return read_count(scanner, choice->first, FAULT_MAX_COUNT, &choice->last);
+		return scan_count(scanner, choice->first, FAULT_MAX_COUNT, &choice->last);
 	if (!open_ended)
 		choice->last = choice->first;
 	return true;
 }
 
+/* Takes the word in "3 times" and in "3 times 5%", but not in "3 times 2". */
+static bool take_times_after_number(struct scanner *scanner)
+{
+	struct scanner ahead = *scanner, further;
+	struct quantity next = { 0 };
+
+	if (!scan_take(&ahead, "times"))
+		return false;
+	further = ahead;
+	if (scan_at_number(&further) && scan_quantity(&further, "a number", &next) &&
+	    next.unit == UNIT_NONE)
+		return false;
+	*scanner = ahead;
+	return true;
+}
+
+static bool set_bare_count(struct rule_reader *reader, const struct quantity *number)
+{
+	struct scanner *scanner = &reader->scanner;
+	bool is_plain = number->unit == UNIT_NONE;
+
+	if (is_plain && take_times_after_number(scanner)) {
+		reader->rule->choice.times = number->value;
+		return scan_check_count(scanner, number, 1, FAULT_MAX_COUNT) &&
+		       give(reader, TIMES, number->start);
+	}
+	if (is_plain && reader->opening == OPENS_PORT && !has(reader, SUBJECT)) {
+		reader->rule->port = number->value;
+		return scan_check_count(scanner, number, 1, FAULT_MAX_PORT) &&
+		       give(reader, PORT, number->start);
+	}
+	return set_range(reader, number, false);
+}
+
 /* A number that no word explains: its unit says what it is. */
 static bool read_bare_number(struct rule_reader *reader)
 {
-	struct scanner *scanner = &reader->scanner, ahead;
-	struct fault_rule *rule = reader->rule;
+	struct scanner *scanner = &reader->scanner;
 	struct quantity number = { 0 };
 
 	if (!scan_quantity(scanner, "a number", &number))
 		return false;
+	if (is_whole(&number))
+		return set_bare_count(reader, &number);
 	if (number.unit == UNIT_TIME && reader->opening == OPENS_DELAY)
 		return set_time(reader, DURATION, &number);
 	if (number.unit == UNIT_TIME)
 		return scan_refuse(scanner, number.start,
 				   "a time cannot stand here; the rule takes %s",
 				   forms[reader->opening].others);
-	if (number.unit == UNIT_SHARE) {
-		if (number.value > FAULT_WHOLE_SHARE)
-			return scan_refuse(scanner, number.start, "a share is at most 100%%");
-		rule->choice.share = number.value;
-		return give(reader, SHARE, number.start);
-	}
-	if (reader->opening == OPENS_PORT && !has(reader, SUBJECT)) {
-		rule->port = number.value;
-		return is_count(scanner, &number, 1, FAULT_MAX_PORT) &&
-		       give(reader, PORT, number.start);
-	}
-	/* "3 times", but not "at 3 times 2". */
-	ahead = *scanner;
-	if (!scan_take(&ahead, "times") || scan_at_number(&ahead))
-		return set_range(reader, &number, false);
-	*scanner = ahead;
-	rule->choice.times = number.value;
-	return is_count(scanner, &number, 1, FAULT_MAX_COUNT) && give(reader, TIMES, number.start);
+	if (number.value > FAULT_WHOLE_SHARE)
+		return scan_refuse(scanner, number.start, "a share is at most 100%%");
+	reader->rule->choice.share = number.value;
+	return give(reader, SHARE, number.start);
 }
 
 static bool take(struct rule_reader *reader, enum part part, struct word word)
@@ -220,7 +204,7 @@ static bool read_outcome(struct rule_reader *reader)
 	uint64_t number;
 
 	if (scan_at_number(scanner)) {
-		if (!read_count(scanner, 1, is_errno ? MAX_ERRNO : FAULT_MAX_STATUS, &number))
+		if (!scan_count(scanner, 1, is_errno ? MAX_ERRNO : FAULT_MAX_STATUS, &number))
 			return false;
 		reader->rule->error = (int)number;
 		return give(reader, OUTCOME, start);
@@ -238,6 +222,11 @@ static bool read_device(struct rule_reader *reader)
 
 	if (!word.length || fault_name_value(rule_openings, word.text))
 		return scan_expected(&reader->scanner, "a device's name, such as mlx4_0", NULL);
+	/* As a device that is not there, "on post_send" would silently do nothing. */
+	if (scan_at_number(&reader->scanner) || fault_call_named(word.text))
+		return scan_refuse(
+			&reader->scanner, reader->scanner.at,
+			"\"on\" takes a device, such as mlx4_0; a call or a count takes \"at\"");
 	if (word.length > FAULT_MAX_DEVICE_NAME)
 		return scan_refuse(&reader->scanner, reader->scanner.at,
 				   "a device's name has at most %d characters",
@@ -276,10 +265,10 @@ static bool read_after(struct rule_reader *reader)
 
 	if (!scan_quantity(scanner, changes_state(reader) ? A_TIME : "a number", &number))
 		return false;
-	if (changes_state(reader) && (number.unit == UNIT_TIME || !has(reader, SUBJECT)))
+	if (changes_state(reader) && number.unit == UNIT_TIME)
 		return set_time(reader, MOMENT, &number);
 	reader->rule->choice.first = number.value + 1;
-	return is_count(scanner, &number, 0, FAULT_MAX_COUNT - 1) &&
+	return scan_check_count(scanner, &number, 0, FAULT_MAX_COUNT - 1) &&
 	       give(reader, POSITION, number.start);
 }
 
@@ -323,10 +312,10 @@ static bool read_part(struct rule_reader *reader)
 		return read_after(reader);
 	if (scan_take(scanner, "every"))
 		return give(reader, EVERY, start) &&
-		       read_count(scanner, 1, FAULT_MAX_COUNT, &choice->every);
+		       scan_count(scanner, 1, FAULT_MAX_COUNT, &choice->every);
 	if (scan_take(scanner, "times"))
 		return give(reader, TIMES, start) &&
-		       read_count(scanner, 1, FAULT_MAX_COUNT, &choice->times);
+		       scan_count(scanner, 1, FAULT_MAX_COUNT, &choice->times);
 	if (scan_take(scanner, "on"))
 		return read_device(reader);
 	if (scan_take(scanner, "seed"))
@@ -362,7 +351,7 @@ static bool finish_change(struct rule_reader *reader, const char *start)
 	if (counts && !has(reader, SUBJECT))
 		return scan_refuse(
 			scanner, start,
-			"the rule has no call to count; write \"at CALL N\" or \"after TIME\"");
+			"the rule has no call to count; write \"at CALL N\", or \"after\" and " A_TIME);
 	if (!counts)
 		reader->rule->choice.last = 1;
 	return true;
@@ -397,5 +386,5 @@ bool rule_read_seed(struct rule_reader *reader)
 		return scan_refuse(&reader->scanner, reader->scanner.at,
 				   "there is a seed already; one serves all the rules");
 	reader->seeded = true;
-	return read_count(&reader->scanner, 0, UINT64_MAX, &reader->spec->seed);
+	return scan_count(&reader->scanner, 0, UINT64_MAX, &reader->spec->seed);
 }

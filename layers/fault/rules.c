@@ -3,24 +3,19 @@
 #include "layers/fault/rules.h"
 
 #include <stdatomic.h>
+#include <string.h>
 #include <time.h>
 
 #include "util/cancel.h"
 #include "util/reason.h"
 
+/* Of a message, so that it fits a reason. */
+#define LONGEST_MISTAKE 440
+
 struct rulebook rules;
 
-/* They guard no data. */
+/* Counts by rule. They guard no data, so they pair with nothing. */
 static _Atomic uint64_t occasions[FAULT_MAX_RULES], chosen[FAULT_MAX_RULES];
-
-static bool counts_call(const struct fault_rule *rule, enum fault_call call)
-{
-	enum fault_call_kind kind = fault_call_kind(call);
-
-	if (rule->call == FAULT_ANY_CALL)
-		return kind == FAULT_MAKES || kind == FAULT_USES;
-	return rule->call == call;
-}
 
 static void file_rule(const struct fault_rule *rule, rule_set bit)
 {
@@ -31,7 +26,7 @@ static void file_rule(const struct fault_rule *rule, rule_set bit)
 	if (rule->action >= FAULT_PORT_DOWN)
 		rules.of_state |= bit;
 	for (enum fault_call call = FAULT_NO_CALL + 1; call < FAULT_ANY_CALL; call++)
-		if (counts_call(rule, call))
+		if (fault_call_covers(rule->call, call))
 			rules.of_call[call] |= bit;
 }
 
@@ -41,7 +36,10 @@ int rules_load(const char *text)
 
 	rules = (struct rulebook){ 0 };
 	if (!fault_spec_parse(text, &rules.spec, &mistake))
-		return refuse(EINVAL, "VERBENA_FAULT: %s", mistake.message);
+		return refuse(EINVAL, "VERBENA_FAULT: %.*s%s", LONGEST_MISTAKE, mistake.message,
+			      strlen(mistake.message) > LONGEST_MISTAKE ?
+				      "... (verbena doctor lists all)" :
+				      "");
 	for (unsigned int i = 0; i < rules.spec.count; i++)
 		file_rule(rule_at(i), rule_bit(i));
 	return 0;

@@ -2,9 +2,12 @@
 /* The tokens of a fault specification, and the wording of its mistakes. */
 #include "layers/fault/scan.h"
 
+#include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <string.h>
+
+#include "util/utf8.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ_"
 #define DIGITS "0123456789"
@@ -89,15 +92,16 @@ static uint64_t take_unit(struct scanner *scanner, enum unit *unit)
 		{ "percent", UNIT_SHARE, FAULT_WHOLE_SHARE / 100 },
 		{ "ns", UNIT_TIME, 1 },
 		{ "us", UNIT_TIME, FAULT_SECOND / 1000000 },
-		{ "\xc2\xb5s", UNIT_TIME, FAULT_SECOND / 1000000 },
+		{ "\xc2\xb5s", UNIT_TIME, FAULT_SECOND / 1000000 }, /* with the micro sign */
+		{ "\xce\xbcs", UNIT_TIME, FAULT_SECOND / 1000000 }, /* and with Greek mu */
 		{ "ms", UNIT_TIME, FAULT_SECOND / 1000 },
 		{ "s", UNIT_TIME, FAULT_SECOND },
 		{ "sec", UNIT_TIME, FAULT_SECOND },
 		{ "min", UNIT_TIME, 60 * FAULT_SECOND },
-		{ "st", UNIT_NONE, 1 },
-		{ "nd", UNIT_NONE, 1 },
-		{ "rd", UNIT_NONE, 1 },
-		{ "th", UNIT_NONE, 1 },
+		{ "st", UNIT_ORDINAL, 1 },
+		{ "nd", UNIT_ORDINAL, 1 },
+		{ "rd", UNIT_ORDINAL, 1 },
+		{ "th", UNIT_ORDINAL, 1 },
 	};
 
 	for (size_t i = 0; i < ARRAY_SIZE(units); i++) {
@@ -127,7 +131,7 @@ static bool convert(struct scanner *scanner, struct quantity *quantity, uint64_t
 		if (!scale && *digit != '0')
 			return scan_refuse(
 				scanner, quantity->start, "%s",
-				quantity->unit == UNIT_NONE ?
+				is_whole(quantity) ?
 					"a fraction needs a unit: %, ns, us, ms, s or min" :
 					"the finest steps are 1 ns and 0.000001%");
 		over |= __builtin_add_overflow(value, scale * (*digit - '0'), &value);
@@ -146,10 +150,32 @@ bool scan_quantity(struct scanner *scanner, const char *wanted, struct quantity 
 		end += 1 + strspn(end + 1, DIGITS);
 	/* "0,5%" and "1,000" would otherwise be read as two numbers. */
 	if ((end[0] == ',' || end[0] == '.') && is_digit(end[1]))
-		return scan_refuse(scanner, end, "write a number as 1000 or 0.5, with no grouping");
+		return scan_refuse(scanner, end,
+				   "write a number as 1000 or 0.5, with no grouping; "
+				   "for a list, write a rule for each");
 	quantity->start = scanner->at;
 	scan_skip(scanner, end - scanner->at);
 	return convert(scanner, quantity, take_unit(scanner, &quantity->unit));
+}
+
+bool scan_check_count(struct scanner *scanner, const struct quantity *number, uint64_t least,
+		      uint64_t most)
+{
+	if (is_whole(number) && number->value >= least && number->value <= most)
+		return true;
+	return scan_refuse(scanner, number->start,
+			   "expected a whole number from %" PRIu64 " to %" PRIu64, least, most);
+}
+
+bool scan_count(struct scanner *scanner, uint64_t least, uint64_t most, uint64_t *count)
+{
+	struct quantity number = { 0 };
+
+	if (!scan_quantity(scanner, "a number", &number) ||
+	    !scan_check_count(scanner, &number, least, most))
+		return false;
+	*count = number.value;
+	return true;
 }
 
 static PRINTF_LIKE(2, 0) void add_list(struct fault_mistake *mistake, const char *format,
@@ -236,6 +262,7 @@ bool scan_expected(struct scanner *scanner, const char *wanted, const struct fau
 	struct fault_mistake *mistake = scanner->mistake;
 	struct word word = scan_name(scanner);
 	const char *guess = names && word.length ? nearest(word.text, names) : NULL;
+	uint32_t code = utf8_decode(scanner->at).code;
 	unsigned char byte = *scanner->at;
 
 	scan_refuse(scanner, scanner->at, "expected %s, but found ", wanted);
@@ -244,6 +271,8 @@ bool scan_expected(struct scanner *scanner, const char *wanted, const struct fau
 		    word.length > LONGEST_QUOTE ? "..." : "");
 	else if (byte > ' ' && byte <= '~')
 		add(mistake, "\"%c\"", byte);
+	else if (byte > 0x7f && code != UTF8_INVALID)
+		add(mistake, "the character U+%04" PRIX32, code);
 	else if (byte)
 		add(mistake, "the byte 0x%02x", byte);
 	else

@@ -19,6 +19,7 @@ struct word {
 
 enum unit {
 	UNIT_NONE,
+	UNIT_ORDINAL, /* as in "3rd" */
 	UNIT_SHARE,
 	UNIT_TIME,
 };
@@ -28,6 +29,11 @@ struct quantity {
 	enum unit unit;
 	uint64_t value; /* nanoseconds, or as in struct fault_choice */
 };
+
+static inline bool is_whole(const struct quantity *quantity)
+{
+	return quantity->unit == UNIT_NONE || quantity->unit == UNIT_ORDINAL;
+}
 
 /* Passes @length bytes, and the spacing and comments after them. */
 void scan_skip(struct scanner *scanner, size_t length);
@@ -42,6 +48,10 @@ bool scan_take(struct scanner *scanner, const char *token);
 bool scan_at_number(const struct scanner *scanner);
 /* @wanted says what belongs here, should there be no number. */
 bool scan_quantity(struct scanner *scanner, const char *wanted, struct quantity *quantity);
+/* These want a whole number from @least to @most. */
+bool scan_check_count(struct scanner *scanner, const struct quantity *number, uint64_t least,
+		      uint64_t most);
+bool scan_count(struct scanner *scanner, uint64_t least, uint64_t most, uint64_t *count);
 
 /* Each records the mistake, and gives false. */
 PRINTF_LIKE(3, 4)

@@ -163,6 +163,19 @@ static void nothing_connects_while_the_port_is_down(void **state)
 	assert_carries_a_message(pair.client, pair.server);
 }
 
+static void reply_is_lost_while_the_port_is_down(void **state)
+{
+	struct pair pair = prepare_pair(RDMA_PS_TCP);
+
+	request(&pair, NULL);
+	add_qp(pair.server);
+	give_cue(pair.server);
+	must(rdma_accept(pair.server, NULL));
+	assert_int_equal(expect(server_channel, UNREACHABLE).event.status, -ETIMEDOUT);
+	assert_non_null(strstr(verbena_why(), "the port is down"));
+	assert_false(has_event(client_channel, 20));
+}
+
 static const struct scenario {
 	const char *spec;
 	struct CMUnitTest test;
@@ -180,6 +193,7 @@ static const struct scenario {
 	{ "device removed at query_pkey", TEST(removal_ends_a_synchronous_wait) },
 	{ "port down at query_pkey 1; port up at query_pkey 2",
 	  TEST(nothing_connects_while_the_port_is_down) },
+	{ "port down at query_pkey", TEST(reply_is_lost_while_the_port_is_down) },
 };
 
 static int run_one(const void *test)
