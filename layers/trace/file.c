@@ -26,6 +26,7 @@
 #define LENGTH(text) ((off_t)sizeof(text) - 1)
 
 #define MOST_BLOCKS 16
+#define HIGH_DESCRIPTOR 500
 #define LOCK_PATIENCE_MS 2000
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -177,6 +178,7 @@ static int take_stretch(void)
 	return err;
 }
 
+/* 0, a negative errno, or 1 to try again. */
 static int place(const char *record, size_t length)
 {
 	if (next % TRACE_BLOCK + length > TRACE_BLOCK)
@@ -230,20 +232,21 @@ static int begin_or_check(const char *path)
 	if (err) {
 		if (!length && ftruncate(fd, 0))
 			err = -errno;
-		return refuse(-err, "VERBENA_TRACE: cannot write %s: %s", path, strerror(-err));
+		return refuse(-err, "cannot write the trace %s: %s", path, strerror(-err));
 	}
 	if (length && strncmp(head, OPENING, LENGTH(OPENING)) != 0)
-		return refuse(EEXIST, "VERBENA_TRACE: %s exists and is no trace; name a new file",
-			      path);
+		return refuse(EEXIST, "%s exists and is no trace; name a new file", path);
 	if (length && strcmp(head, HEADER) != 0)
-		return refuse(
-			EEXIST,
-			"VERBENA_TRACE: %s is a trace of a version other than 1; name a new file",
-			path);
-	if (find_closing() < 0)
-		return refuse(EEXIST, "VERBENA_TRACE: the end of %s is damaged; name a new file",
+		return refuse(EEXIST, "%s is a trace of a version other than 1; name a new file",
 			      path);
+	if (find_closing() < 0)
+		return refuse(EEXIST, "the end of the trace %s is damaged; name a new file", path);
 	return 0;
+}
+
+static int refuse_irregular(const char *path)
+{
+	return refuse(EINVAL, "the trace %s is not a regular file", path);
 }
 
 static int prepare(const char *path)
@@ -251,10 +254,10 @@ static int prepare(const char *path)
 	int err;
 
 	if (fstat(fd, &identity) || !S_ISREG(identity.st_mode))
-		return refuse(EINVAL, "VERBENA_TRACE: %s is not a regular file", path);
+		return refuse_irregular(path);
 	err = lock_file();
 	if (err)
-		return refuse(-err, "VERBENA_TRACE: cannot lock %s: %s", path, strerror(-err));
+		return refuse(-err, "cannot lock the trace %s: %s", path, strerror(-err));
 	err = begin_or_check(path);
 	set_lock(F_UNLCK);
 	return err;
@@ -275,7 +278,7 @@ static void after_fork_in_child(void)
  */
 static int move_up(int low)
 {
-	int high = fcntl(low, F_DUPFD_CLOEXEC, 500);
+	int high = fcntl(low, F_DUPFD_CLOEXEC, HIGH_DESCRIPTOR);
 
 	if (high < 0)
 		return low;
@@ -289,7 +292,8 @@ int trace_file_open(const char *path)
 
 	fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK, 0666);
 	if (fd < 0)
-		return refuse(errno, "VERBENA_TRACE: cannot open %s: %m", path);
+		return errno == EISDIR ? refuse_irregular(path) :
+					 refuse(errno, "cannot open the trace %s: %m", path);
 	fd = move_up(fd);
 	err = prepare(path);
 	if (!err && pthread_atfork(NULL, NULL, after_fork_in_child))

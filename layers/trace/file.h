@@ -8,6 +8,7 @@
 /* The longest record. No page of any machine is smaller. */
 #define TRACE_BLOCK 4096
 
+/* Begins a trace, or checks that the file is one and can be added to. This needs only libc. */
 int trace_file_open(const char *path);
 
 /* Adds an element, with its comma, to the array, or else drops it. Keeps errno and the reason. */

@@ -110,6 +110,15 @@ static struct ibv_cq *create_cq(struct ibv_context *context, int cqe,
 	return layer_every_op.create_cq(context, cqe, channel, vector);
 }
 
+static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+{
+	struct json args;
+
+	start_further_args(&args);
+	json_number(&args, "cqe", attr->cqe);
+	return poll_create_cq(context, attr);
+}
+
 static struct ibv_qp *create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *attr)
 {
 	struct json args;
@@ -142,6 +151,7 @@ static int start(const char *path)
 	wrappers = layer_every_op;
 	wrappers.reg_mr = reg_mr;
 	wrappers.create_cq = create_cq;
+	wrappers.create_cq_ex = create_cq_ex;
 	wrappers.create_qp = create_qp;
 	wrappers.create_qp_ex = create_qp_ex;
 	wrappers.modify_qp = modify_qp;

@@ -136,7 +136,7 @@ static int next_poll(struct ibv_cq_ex *cq)
 	return trace_current(&poll, cq, below_of(cq)->next_poll(cq));
 }
 
-static struct ibv_cq_ex *create_cq_ex(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
+struct ibv_cq_ex *poll_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr)
 {
 	static const struct ibv_cq_ex wrappers = { .start_poll = start_poll,
 						   .next_poll = next_poll };
@@ -155,6 +155,5 @@ static int destroy_cq(struct ibv_cq *cq)
 void poll_choose_ops(struct verbs_context_ops *ops)
 {
 	ops->poll_cq = poll_cq;
-	ops->create_cq_ex = create_cq_ex;
 	ops->destroy_cq = destroy_cq;
 }

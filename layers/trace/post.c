@@ -24,6 +24,7 @@ struct post {
 	unsigned int reasons;
 	uint64_t start;
 	size_t count;
+	size_t accepted;			  /* by a post that failed */
 	struct request requests[MOST_LISTED + 1]; /* the last takes all that are not listed */
 };
 
@@ -32,13 +33,12 @@ struct trace_qp {
 	struct post batch; /* the provider keeps other threads out of it */
 };
 
-static void open_post(struct post *post, const char *name, uint32_t qp_num,
-		      const struct ibv_srq *srq)
+static void open_post(struct post *post, uint32_t qp_num, const struct ibv_srq *srq)
 {
-	post->name = name;
 	post->qp_num = qp_num;
 	post->srq = srq;
 	post->count = 0;
+	post->accepted = 0;
 }
 
 static struct request *add_request(struct post *post, uint64_t wr_id, int opcode,
@@ -96,12 +96,6 @@ static void describe_request(struct json *list, const struct request *request)
 	json_nest(list, NULL, "{}", &item);
 }
 
-static void begin_post(struct post *post)
-{
-	post->reasons = verbena_why_count();
-	post->start = trace_now();
-}
-
 static int end_post(const struct post *post, int result)
 {
 	int saved_errno = errno;
@@ -114,8 +108,10 @@ static int end_post(const struct post *post, int result)
 	else
 		json_number(&args, "qp", post->qp_num);
 	json_number(&args, "count", (int64_t)post->count);
-	if (result)
+	if (result) {
+		json_number(&args, "accepted", (int64_t)post->accepted);
 		describe_failure(&args, layer_err_of(result), post->reasons);
+	}
 	for (size_t i = 0; i < min(post->count, MOST_LISTED); i++)
 		describe_request(&list, &post->requests[i]);
 	json_nest(&args, "requests", "[]", &list);
@@ -147,44 +143,58 @@ static void add_send(struct post *post, const struct ibv_qp *qp, const struct ib
 	}
 }
 
-static int post_send(struct ibv_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)
+static void list_sends(struct post *post, const struct ibv_qp *qp, const struct ibv_send_wr *wr)
 {
-	const struct verbs_context_ops *below = &trace_context_of(qp->context)->layer.below;
-	struct post post;
-
-	open_post(&post, "ibv_post_send", qp->qp_num, NULL);
-	for (const struct ibv_send_wr *each = wr; each; each = each->next)
-		add_send(&post, qp, each);
-	begin_post(&post);
-	return end_post(&post, below->post_send(qp, wr, bad_wr));
+	for (open_post(post, qp->qp_num, NULL); wr; wr = wr->next)
+		add_send(post, qp, wr);
 }
 
 static void add_receives(struct post *post, const struct ibv_recv_wr *wr)
 {
 	for (; wr; wr = wr->next)
 		add_request(post, wr->wr_id, -1, 0)->bytes = bytes_of(wr->sg_list, wr->num_sge);
-	begin_post(post);
 }
 
-static int post_recv(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static void list_qp_receives(struct post *post, const struct ibv_qp *qp,
+			     const struct ibv_recv_wr *wr)
 {
-	struct post post;
-
-	open_post(&post, "ibv_post_recv", qp->qp_num, NULL);
-	add_receives(&post, wr);
-	return end_post(&post,
-			trace_context_of(qp->context)->layer.below.post_recv(qp, wr, bad_wr));
+	open_post(post, qp->qp_num, NULL);
+	add_receives(post, wr);
 }
 
-static int post_srq_recv(struct ibv_srq *srq, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+static void list_srq_receives(struct post *post, const struct ibv_srq *srq,
+			      const struct ibv_recv_wr *wr)
 {
-	struct post post;
-
-	open_post(&post, "ibv_post_srq_recv", 0, srq);
-	add_receives(&post, wr);
-	return end_post(&post,
-			trace_context_of(srq->context)->layer.below.post_srq_recv(srq, wr, bad_wr));
+	open_post(post, 0, srq);
+	add_receives(post, wr);
 }
+
+/* Only the requests from the bad one on can still be read after the post. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are pieces of a declaration */
+#define DEFINE_POST(call, queue_type, wr_type, list)                                       \
+	static int call(queue_type *queue, wr_type *wr, wr_type **bad_wr)                  \
+	{                                                                                  \
+		struct trace_context *context = trace_context_of(queue->context);          \
+		wr_type *bad = NULL;                                                       \
+		struct post post;                                                          \
+		int result;                                                                \
+                                                                                           \
+		post.name = "ibv_" #call;                                                  \
+		list(&post, queue, wr);                                                    \
+		post.reasons = verbena_why_count();                                        \
+		post.start = trace_now();                                                  \
+		result = context->layer.below.call(queue, wr, &bad);                       \
+		if (bad && bad_wr)                                                         \
+			*bad_wr = bad;                                                     \
+		for (post.accepted = bad ? post.count : 0; result && bad; bad = bad->next) \
+			post.accepted--;                                                   \
+		return end_post(&post, result);                                            \
+	}
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+DEFINE_POST(post_send, struct ibv_qp, struct ibv_send_wr, list_sends)
+DEFINE_POST(post_recv, struct ibv_qp, struct ibv_recv_wr, list_qp_receives)
+DEFINE_POST(post_srq_recv, struct ibv_srq, struct ibv_recv_wr, list_srq_receives)
 
 static struct trace_qp *qp_of(struct ibv_qp_ex *qp)
 {
@@ -244,19 +254,29 @@ static void wr_start(struct ibv_qp_ex *verbs)
 {
 	struct trace_qp *qp = qp_of(verbs);
 	unsigned int reasons = verbena_why_count();
-	uint64_t start = trace_now();
 
 	qp->below.wr_start(verbs);
-	open_post(&qp->batch, "ibv_wr_complete", verbs->qp_base.qp_num, NULL);
+	open_post(&qp->batch, verbs->qp_base.qp_num, NULL);
 	qp->batch.reasons = reasons;
-	qp->batch.start = start;
 }
 
-/* The batch is copied, as the next may begin as soon as this one has been posted. */
+/*
+ * A copy, as the next batch may begin as soon as this one has been posted. Its slice is only the
+ * last call: a thread may interleave batches on several QPs, and slices must nest.
+ */
+static struct post take_batch(const struct trace_qp *qp, const char *name)
+{
+	struct post post = qp->batch;
+
+	post.name = name;
+	post.start = trace_now();
+	return post;
+}
+
 static int wr_complete(struct ibv_qp_ex *verbs)
 {
 	struct trace_qp *qp = qp_of(verbs);
-	struct post post = qp->batch;
+	struct post post = take_batch(qp, "ibv_wr_complete");
 
 	return end_post(&post, qp->below.wr_complete(verbs));
 }
@@ -264,9 +284,8 @@ static int wr_complete(struct ibv_qp_ex *verbs)
 static void wr_abort(struct ibv_qp_ex *verbs)
 {
 	struct trace_qp *qp = qp_of(verbs);
-	struct post post = qp->batch;
+	struct post post = take_batch(qp, "ibv_wr_abort");
 
-	post.name = "ibv_wr_abort";
 	qp->below.wr_abort(verbs);
 	end_post(&post, 0);
 }

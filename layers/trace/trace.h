@@ -37,6 +37,9 @@ void trace_cm_event(const struct rdma_cm_event *event);
 void post_choose_ops(struct verbs_context_ops *ops);
 void poll_choose_ops(struct verbs_context_ops *ops);
 
+/* poll.c. Makes an extended CQ whose polls are traced. */
+struct ibv_cq_ex *poll_create_cq(struct ibv_context *context, struct ibv_cq_init_attr_ex *attr);
+
 /* post.c. Gives @qp back, or else destroys it. It may be NULL. */
 struct ibv_qp *post_follow_qp(struct ibv_context *context, struct ibv_qp *qp);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* usage: actor ROLE [ARGUMENT]. Does things whose trace tests/trace/traces knows in advance. */
+/* usage: actor ROLE [ARGUMENT]. Does things whose trace the tests know in advance. */
 #include <fcntl.h>
 #include <infiniband/verbena.h>
 #include <infiniband/verbs.h>
@@ -96,7 +96,7 @@ static void fail_and_flush(void)
 	};
 	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT, .port_num = 1, .qkey = 7 };
 	struct ibv_qp *qp = ibv_create_qp(pd, &init);
-	struct ibv_recv_wr list[20] = { 0 }, *bad_wr;
+	struct ibv_recv_wr list[21] = { [20].num_sge = 1000 }, *bad_wr;
 	struct ibv_wc wc;
 
 	require(qp, "QP");
@@ -109,12 +109,37 @@ static void fail_and_flush(void)
 		list[i].wr_id = UINT64_MAX - i;
 		list[i].next = i + 1 < ARRAY_SIZE(list) ? &list[i + 1] : NULL;
 	}
-	require(!ibv_post_recv(qp, list, &bad_wr), "post");
+	require(ibv_post_recv(qp, list, &bad_wr) && bad_wr->num_sge, "post");
 	attr.qp_state = IBV_QPS_ERR;
 	require(!ibv_modify_qp(qp, &attr, IBV_QP_STATE), "ERR");
-	for (size_t found = 0; found < ARRAY_SIZE(list);)
+	for (size_t found = 0; found < ARRAY_SIZE(list) - 1;)
 		found += ibv_poll_cq(cq, 1, &wc);
 	require(!ibv_destroy_qp(qp) && !ibv_destroy_cq(cq) && !ibv_dealloc_pd(pd), "destroy");
+}
+
+static void interleave_batches(void)
+{
+	struct ibv_cq *cq = ibv_create_cq(context, 1, NULL, NULL, 0);
+	struct ibv_qp_init_attr_ex attr = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { 1, 1, 1, 1, 0 },
+		.qp_type = IBV_QPT_RC,
+		.comp_mask = IBV_QP_INIT_ATTR_PD | IBV_QP_INIT_ATTR_SEND_OPS_FLAGS,
+		.pd = ibv_alloc_pd(context),
+		.send_ops_flags = IBV_QP_EX_WITH_SEND,
+	};
+	struct ibv_qp *qps[] = { ibv_create_qp_ex(context, &attr),
+				 ibv_create_qp_ex(context, &attr) };
+
+	require(qps[0] && qps[1], "QPs");
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		ibv_wr_start(ibv_qp_to_qp_ex(qps[i]));
+	for (size_t i = 0; i < ARRAY_SIZE(qps); i++)
+		ibv_wr_abort(ibv_qp_to_qp_ex(qps[i]));
+	require(!ibv_destroy_qp(qps[0]) && !ibv_destroy_qp(qps[1]) && !ibv_destroy_cq(cq) &&
+			!ibv_dealloc_pd(attr.pd),
+		"destroy");
 }
 
 static __attribute__((noreturn)) void hang(void)
@@ -152,6 +177,8 @@ int main(int argc, char **argv)
 		poll_in_vain();
 	else if (!strcmp(role, "failures"))
 		fail_and_flush();
+	else if (!strcmp(role, "batches"))
+		interleave_batches();
 	else if (!strcmp(role, "hang"))
 		hang();
 	else if (!strcmp(role, "endless"))
