@@ -1,7 +1,9 @@
 bin_PROGRAMS += tools/verbena
 tools_verbena_SOURCES = \
+	layers/trace/file.c \
 	tools/doctor/doctor.h \
 	tools/doctor/kernel.c \
+	tools/doctor/layers.c \
 	tools/doctor/libraries.c \
 	tools/doctor/main.c \
 	tools/doctor/modules.c \
@@ -11,6 +13,7 @@ tools_verbena_SOURCES = \
 	tools/doctor/rights.c \
 	tools/doctor/software.c \
 	tools/fabric/census.c \
+	tools/fabric/ids.c \
 	tools/fabric/qps.c \
 	tools/fabric/snapshot.c \
 	tools/fabric/snapshot.h \

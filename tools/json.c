@@ -84,6 +84,21 @@ static void print_qp(const struct qp_view *qp)
 	putchar('}');
 }
 
+static void print_cm_ids(const struct snapshot *fabric)
+{
+	bool any = false;
+
+	for (const struct id_view *id = fabric->ids; id < fabric->ids + fabric->id_count; id++) {
+		begin_element(&any, 3);
+		printf("{\"port\": %u, \"listening\": %s", id->port,
+		       id->listens ? "true" : "false");
+		print_id("pid", id->owner->pid);
+		print_text("space", id->space);
+		print_text("address", id->address);
+		putchar('}');
+	}
+}
+
 static void print_ports(const struct snapshot *fabric)
 {
 	bool any = false;
@@ -118,6 +133,8 @@ static void print_fabric(const struct snapshot *fabric)
 		begin_element(&any_qp, 3);
 		print_qp(&fabric->qps[i]);
 	}
+	fputs("],\n    \"cm_ids\": [", stdout);
+	print_cm_ids(fabric);
 	fputs("],\n    \"ports\": [", stdout);
 	print_ports(fabric);
 	fputs("]}", stdout);

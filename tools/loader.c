@@ -47,14 +47,21 @@ bool is_verbena_library(const char *path)
 	return realpath(path, file) && is_library_folder(dirname(file));
 }
 
-const char *library_folder(void)
+const char *program_folder(void)
 {
-	static char folder[PATH_MAX];
-	char self[PATH_MAX], guess[PATH_MAX + sizeof(LIBDIR_FROM_BINDIR)];
+	static char self[PATH_MAX];
 
 	if (!realpath("/proc/self/exe", self))
 		die("cannot find this program through /proc/self/exe: %s", strerror(errno));
-	snprintf(guess, sizeof(guess), "%s/%s", dirname(self), LIBDIR_FROM_BINDIR);
+	return dirname(self);
+}
+
+const char *library_folder(void)
+{
+	static char folder[PATH_MAX];
+	char guess[PATH_MAX + sizeof(LIBDIR_FROM_BINDIR)];
+
+	snprintf(guess, sizeof(guess), "%s/%s", program_folder(), LIBDIR_FROM_BINDIR);
 	if (!realpath(guess, folder) || !is_library_folder(folder))
 		die("Verbena's libraries are not in %s; use the verbena that make install installs",
 		    guess);
@@ -147,6 +154,11 @@ static void set_preload(const char *ours)
 		append(&list, ours, "");
 	end_list(&list);
 	free(copy);
+}
+
+void unset_preload(void)
+{
+	set_preload(NULL);
 }
 
 bool set_loader_paths(bool redirect)

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* verbena ls: tables of each fabric's processes, QPs and ports. */
+/* verbena ls: tables of each fabric's processes, QPs, listeners and ports. */
 #include <inttypes.h>
 
 #include "tools/fabric/snapshot.h"
@@ -66,6 +66,18 @@ static void print_qps(const struct snapshot *fabric)
 	}
 }
 
+static void print_listeners(const struct snapshot *fabric)
+{
+	for (size_t i = 0; i < fabric->id_count && fabric->ids[i].listens; i++) {
+		const struct id_view *id = &fabric->ids[i];
+
+		if (!i)
+			printf("\n%8s %8s %-7s %s\n", "LISTENS", "PID", "SPACE", "ADDRESS");
+		printf("%8u %8s %-7s %s\n", id->port, printable_pid(id->owner).text, id->space,
+		       id->address);
+	}
+}
+
 static void print_ports(const struct snapshot *fabric)
 {
 	bool any = false;
@@ -96,6 +108,7 @@ static void print_tables(const struct census *census, const char *chosen)
 		       fabric->in_use ? "" : ", which no process uses now");
 		print_processes(fabric);
 		print_qps(fabric);
+		print_listeners(fabric);
 		print_ports(fabric);
 	}
 }
@@ -141,7 +154,7 @@ static int list(int argc, char **argv)
 const struct subcommand ls_subcommand = {
 	.name = "ls",
 	.arguments = "[--fabric NAME] [--json]",
-	.help = "Lists the processes, QPs and counters of the software device's fabrics.\n"
+	.help = "Lists the processes, QPs, listeners and counters of the software device's fabrics.\n"
 		"\n"
 		"  --fabric NAME  only this one (default: VERBENA_FABRIC, or else all of yours)\n"
 		"  --json         as JSON\n",

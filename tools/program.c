@@ -11,6 +11,22 @@
 
 #define MAX_NAMES_SIZE (256 << 20)
 
+static char *find_in(const char *folder, const char *name)
+{
+	char *path = format("%s/%s", folder, name), *found = NULL;
+	struct stat status;
+
+	if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
+		found = realpath(path, NULL);
+	free(path);
+	return found;
+}
+
+char *find_own_program(const char *name)
+{
+	return strchr(name, '/') ? NULL : find_in(program_folder(), name);
+}
+
 char *find_program(const char *name)
 {
 	const char *search = getenv("PATH");
@@ -19,16 +35,10 @@ char *find_program(const char *name)
 	if (strchr(name, '/'))
 		return realpath(name, NULL);
 	rest = copy = format("%s", search ? search : "/bin:/usr/bin");
-	while (!found && (folder = strsep(&rest, ":"))) {
-		char *path = format("%s/%s", *folder ? folder : ".", name);
-		struct stat status;
-
-		if (!stat(path, &status) && S_ISREG(status.st_mode) && !access(path, X_OK))
-			found = realpath(path, NULL);
-		free(path);
-	}
+	while (!found && (folder = strsep(&rest, ":")))
+		found = find_in(*folder ? folder : ".", name);
 	free(copy);
-	return found;
+	return found ? found : find_own_program(name);
 }
 
 static bool read_at(int fd, void *buffer, size_t length, uint64_t offset)

@@ -1,21 +1,20 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* verbena run: turns options into VERBENA_* variables, and becomes the command. */
 #include <errno.h>
-#include <fcntl.h>
+#include <infiniband/verbena.h>
 #include <limits.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "layers/fault/spec.h"
+#include "layers/trace/file.h"
+#include "softhca/fabric/port.h"
 #include "tools/verbena.h"
 #include "util/fabric_name.h"
 #include "util/number.h"
-
-#define MAX_DEVICES 8
 
 /* An option and the variable that carries it. */
 struct setting {
@@ -25,6 +24,8 @@ struct setting {
 	const char *implied;
 	bool (*valid)(const char *value);
 	const char *choices;
+	/* What goes between the values of a repeated option. Without it the last one wins. */
+	const char *joint;
 	bool software_only;
 };
 
@@ -126,16 +127,22 @@ static const struct setting settings[] = {
 		.variable = "VERBENA_FAULT",
 		.valid = not_empty,
 		.choices = "at least one rule",
+		.joint = "\n;", /* ends a comment, and then a rule */
 	},
 };
 
-static void apply_option(const struct setting *setting, const char *argument)
+static void apply_option(const struct setting *setting, const char *argument, bool is_repeat)
 {
 	const char *value = setting->implied ? setting->implied : argument;
+	char *joined = NULL;
 
 	if (!setting->valid(value))
 		die("--%s is '%s'; use %s", setting->option, value, setting->choices);
+	if (is_repeat && setting->joint)
+		value = joined =
+			format("%s%s%s", get_variable(setting->variable), setting->joint, value);
 	set_variable(setting->variable, value);
+	free(joined);
 }
 
 /* next_option() gives this, or FIRST_SETTING plus an index into settings[]. */
@@ -163,6 +170,7 @@ static int next_run_option(int argc, char **argv)
 static struct request read_arguments(int argc, char **argv)
 {
 	const struct setting *software = NULL;
+	bool given[ARRAY_SIZE(settings)] = { 0 };
 	struct request request = { 0 };
 	int option;
 
@@ -171,9 +179,11 @@ static struct request read_arguments(int argc, char **argv)
 			request.kernel = true;
 			continue;
 		}
-		apply_option(&settings[option - FIRST_SETTING], optarg);
-		if (settings[option - FIRST_SETTING].software_only)
-			software = &settings[option - FIRST_SETTING];
+		option -= FIRST_SETTING;
+		apply_option(&settings[option], optarg, given[option]);
+		given[option] = true;
+		if (settings[option].software_only)
+			software = &settings[option];
 	}
 	if (request.kernel && software)
 		die("--%s is for the software device, which --kernel turns off", software->option);
@@ -213,21 +223,13 @@ static void anchor_trace(void)
 	free(here);
 }
 
-/* It is not emptied: other processes may be adding to it. */
-static void check_trace(void)
+/* So a command that makes no RDMA call leaves a trace too, and not an empty file. */
+static void begin_trace(void)
 {
 	const char *path = get_variable("VERBENA_TRACE");
-	struct stat status;
-	int fd;
 
-	if (!path)
-		return;
-	if (!stat(path, &status) && !S_ISREG(status.st_mode))
-		die("cannot write the trace %s: it is not a regular file", path);
-	fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_NONBLOCK | O_CLOEXEC, 0666);
-	if (fd < 0)
-		die("cannot write the trace %s: %s", path, strerror(errno));
-	close(fd);
+	if (path && trace_file_open(path))
+		die("%s", verbena_why());
 }
 
 static void check_fault(void)
@@ -258,10 +260,15 @@ static void name_keeper(void)
 
 static int execute(char **command)
 {
+	char *own;
 	int error;
 
 	execvp(command[0], command);
 	error = errno;
+	own = find_own_program(command[0]);
+	if (own)
+		execv(own, command);
+	free(own);
 	fprintf(stderr, "verbena: cannot run %s: %s\n", command[0], strerror(error));
 	return error == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_EXECUTE;
 }
@@ -281,7 +288,7 @@ static int run(int argc, char **argv)
 	else
 		unsetenv("VERBENA_KEEPER");
 	anchor_trace();
-	check_trace();
+	begin_trace();
 	return execute(request.command);
 }
 

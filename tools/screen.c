@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/ioctl.h>
 #include <termios.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "tools/verbena.h"
@@ -20,14 +19,6 @@ static bool in_place, reads_keys;
 static struct termios saved_modes;
 static sigset_t waiting_mask;
 static volatile sig_atomic_t ending;
-
-uint64_t now_ns(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return now.tv_sec * SECOND_NS + now.tv_nsec;
-}
 
 /* In the background, a touch of the terminal's input or modes would stop us. */
 static bool has_keyboard(void)
@@ -116,9 +107,9 @@ bool screen_wait(uint64_t deadline)
 	do {
 		struct pollfd input = { .fd = has_keyboard() ? STDIN_FILENO : -1,
 					.events = POLLIN };
-		uint64_t now = now_ns(), left = deadline - min(now, deadline);
-		struct timespec rest = { .tv_sec = (time_t)(left / SECOND_NS),
-					 .tv_nsec = (long)(left % SECOND_NS) };
+		uint64_t now = clock_now(), left = deadline - min(now, deadline);
+		struct timespec rest = { .tv_sec = (time_t)(left / SECOND),
+					 .tv_nsec = (long)(left % SECOND) };
 		char key;
 
 		if (input.fd >= 0)
@@ -126,6 +117,6 @@ bool screen_wait(uint64_t deadline)
 		if (ppoll(&input, 1, &rest, &waiting_mask) > 0 && has_keyboard() &&
 		    (read(STDIN_FILENO, &key, 1) != 1 || key == 'q'))
 			return false;
-	} while (!ending && now_ns() < deadline);
+	} while (!ending && clock_now() < deadline);
 	return !ending;
 }

@@ -4,17 +4,14 @@
 #define TOOLS_SCREEN_H
 
 #include <stdbool.h>
-#include <stdint.h>
 
-#define SECOND_NS UINT64_C(1000000000)
-
-uint64_t now_ns(void);
+#include "softhca/fabric/clock.h"
 
 /* The terminal is put right again at exit. */
 void screen_open(void);
 /* @frame is whole lines. A terminal shows as much as fits. */
 void screen_show(const char *frame);
-/* Waits until now_ns() is @deadline. False if the key q or a signal asks us to end. */
+/* Waits until clock_now() is @deadline. False if the key q or a signal asks us to end. */
 bool screen_wait(uint64_t deadline);
 
 #endif

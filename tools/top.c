@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* verbena top: the rates between one snapshot of each fabric and the next. */
+#include <limits.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -151,7 +152,7 @@ static bool is_hopeless(const struct census *census)
 
 static int watch(const struct plan *plan)
 {
-	uint64_t then = now_ns();
+	uint64_t then = clock_now();
 	struct census now, before;
 	int status;
 
@@ -163,10 +164,10 @@ static int watch(const struct plan *plan)
 		if (is_hopeless(&now) || !screen_wait(then + plan->interval_ns))
 			break;
 		before = now;
-		time = now_ns();
+		time = clock_now();
 		census_take(&now, plan->fabric);
 		if (!is_hopeless(&now))
-			show_frame(plan, &now, &before, (double)(time - then) / SECOND_NS);
+			show_frame(plan, &now, &before, (double)(time - then) / SECOND);
 		census_free(&before);
 		then = time;
 	}
@@ -185,7 +186,7 @@ static uint64_t read_interval(const char *text)
 	    seconds > MOST_INTERVAL)
 		die("--interval is '%s'; use a number of seconds from %g to %g", text,
 		    LEAST_INTERVAL, MOST_INTERVAL);
-	return (uint64_t)(seconds * SECOND_NS);
+	return (uint64_t)(seconds * SECOND);
 }
 
 static int top(int argc, char **argv)
@@ -197,7 +198,7 @@ static int top(int argc, char **argv)
 		{ "count", required_argument, NULL, 'n' },
 		{ 0 },
 	};
-	struct plan plan = { .interval_ns = SECOND_NS };
+	struct plan plan = { .interval_ns = SECOND };
 	int option;
 
 	while ((option = next_option(&top_subcommand, argc, argv, options)) != -1) {

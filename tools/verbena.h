@@ -45,6 +45,8 @@ void *allocate(size_t count, size_t size);
 /* A new string, to be freed. Dies without memory. */
 PRINTF_LIKE(1, 2) char *format(const char *pattern, ...);
 
+/* Where this program and the examples are. */
+const char *program_folder(void);
 /* Of the libraries that were installed with this program. Dies if they are not there. */
 const char *library_folder(void);
 /* Whether the library at @path belongs to any installed Verbena. */
@@ -56,8 +58,12 @@ bool is_verbena_library(const char *path);
  * preloaded.
  */
 bool set_loader_paths(bool redirect);
+/* Takes that library out of LD_PRELOAD. */
+void unset_preload(void);
 
-/* As a shell would, but with links resolved. Gives a string to be freed, or NULL. */
+/* Each gives a path with its links resolved, to be freed, or NULL. */
+char *find_own_program(const char *name);
+/* As a shell would, or else among our own. */
 char *find_program(const char *name);
 /* False if the program would not start with the redirecting library preloaded. */
 bool tolerates_preload(const char *name);

@@ -49,6 +49,9 @@ static void scramble(struct fabric_shared *shared)
 	fill(shared->commons[0].record, COMMON_RECORD_SIZE);
 	for (int i = 0; i < QPS; i++)
 		shared->owners[i] = random() % (SLOTS + 3);
+	shared->header.entries_ready[TABLE_BINDING] = QPS;
+	fill(&shared->records[TABLE_BINDING_FIRST], QPS * sizeof(*shared->records));
+	memcpy(&shared->owners[TABLE_BINDING_FIRST], shared->owners, QPS * sizeof(*shared->owners));
 	if (random() % 4 == 0)
 		fill(&shared->header.entries_ready[random() % TABLE_KINDS], 3);
 	if (random() % 4 == 0)

@@ -33,6 +33,7 @@ int await_child(pid_t child);
 
 /* Each prints its findings, and says whether a program could do its work. */
 bool examine_libraries(const char *program, bool software);
+bool examine_layers(void);
 bool examine_kernel(void);
 bool examine_software(void);
 

@@ -8,6 +8,7 @@
 #include <string.h>
 #include <sys/auxv.h>
 #include <sys/stat.h>
+#include <sys/xattr.h>
 #include <unistd.h>
 
 #include "tools/doctor/doctor.h"
@@ -80,8 +81,7 @@ static bool is_dynamic(const char *path)
 	return !await_child(child);
 }
 
-/* With these variables, the loader lists the libraries and the missing symbols, and runs nothing.
- */
+/* With these variables the loader lists libraries and missing symbols, and runs nothing. */
 static _Noreturn void become_loader(const char *path, bool under_run, int output)
 {
 	const char *loader = loader_path();
@@ -177,8 +177,20 @@ static bool examine_dynamic(const char *path, bool software)
 	return !software;
 }
 
+/* What makes the loader and the libraries distrust the environment, or NULL. */
+static const char *privilege_of(const char *path, const struct stat *status)
+{
+	if (((status->st_mode & S_ISUID) && status->st_uid != getuid()) ||
+	    ((status->st_mode & S_ISGID) && status->st_gid != getgid()))
+		return "is set-uid or set-gid";
+	if (getuid() && getxattr(path, "security.capability", NULL, 0) > 0)
+		return "has file capabilities";
+	return NULL;
+}
+
 static bool examine_program(const char *path, bool software)
 {
+	const char *privilege;
 	struct stat status;
 
 	if (stat(path, &status) || !S_ISREG(status.st_mode) || !is_dynamic(path)) {
@@ -187,10 +199,11 @@ static bool examine_program(const char *path, bool software)
 		return true;
 	}
 	finding(FINE, "the program is %s", path);
-	if (((status.st_mode & S_ISUID) && status.st_uid != getuid()) ||
-	    ((status.st_mode & S_ISGID) && status.st_gid != getgid())) {
+	privilege = privilege_of(path, &status);
+	if (privilege) {
 		finding(software ? PROBLEM : WARNING,
-			"it is set-uid or set-gid, so it ignores all that verbena run sets");
+			"it %s, so it ignores all that verbena run sets", privilege);
+		advice("under verbena run, use a plain copy of it");
 		return !software;
 	}
 	return examine_dynamic(path, software);
@@ -198,7 +211,6 @@ static bool examine_program(const char *path, bool software)
 
 bool examine_libraries(const char *program, bool software)
 {
-	const char *fault = get_variable("VERBENA_FAULT");
 	char *path = program ? find_program(program) : NULL;
 	bool loads = true;
 
@@ -206,8 +218,6 @@ bool examine_libraries(const char *program, bool software)
 		die("cannot find the program %s", program);
 	heading("Libraries");
 	finding(FINE, "Verbena " PACKAGE_VERSION " is in %s", library_folder());
-	if (fault)
-		finding(WARNING, "VERBENA_FAULT makes calls fail on purpose: %s", fault);
 	if (path)
 		loads = examine_program(path, software);
 	else

@@ -23,7 +23,7 @@ static const struct option options[] = {
 static void leave_run(char **argv)
 {
 	unsetenv("VERBENA_FABRIC");
-	set_loader_paths(false);
+	unset_preload();
 	execv("/proc/self/exe", argv - 1);
 	die("cannot start again through /proc/self/exe: %s", strerror(errno));
 }
@@ -37,20 +37,23 @@ static int give_verdict(bool usable, const char *verdict)
 
 static int examine(int choice, const char *program)
 {
-	bool in_run = get_variable("VERBENA_FABRIC");
-	bool software = choice == SOFTWARE || in_run;
+	bool software = choice == SOFTWARE || get_variable("VERBENA_FABRIC");
 	bool loads = examine_libraries(program, software);
+	bool opens = examine_layers();
 	bool usable = software ? examine_software() : examine_kernel();
+	/* Whoever has a card may want the software device too, so it is examined either way. */
+	bool has_fallback = !choice && !software && examine_software();
 
+	if (!opens)
+		return give_verdict(false, "No device is usable with these variables.");
 	if (usable && !loads)
 		return give_verdict(false, "A device is usable, but not by this program.");
 	if (software)
 		return give_verdict(usable, usable ? "The software device is usable." :
 						     "The software device is not usable.");
-	/* Whoever has a card may want the software device too, so it is examined either way. */
-	if (!choice && examine_software() && !usable)
-		return give_verdict(false, "No kernel device is usable. The software device is: "
-					   "verbena run PROGRAM");
+	if (!usable && has_fallback)
+		return give_verdict(false, "No kernel device is usable. For the software device, "
+					   "use: verbena run PROGRAM");
 	return give_verdict(usable,
 			    usable ? "A kernel device is usable." : "No kernel device is usable.");
 }

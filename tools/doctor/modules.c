@@ -6,6 +6,11 @@
 
 #include "tools/doctor/doctor.h"
 
+#define MELLANOX "0x15b3"
+#define PCI_BASE_NETWORK 0x02
+#define PCI_NETWORK_INFINIBAND 0x0207
+#define PCI_SERIAL_INFINIBAND 0x0c06
+
 /* Drivers whose RDMA half is a module of its own. */
 static const struct split_driver {
 	const char *base;
@@ -28,8 +33,12 @@ static bool kernel_lacks(const char *release, const char *module)
 	char *line = NULL;
 	size_t size = 0;
 
-	while (lacks && getline(&line, &size, list) >= 0)
+	while (lacks && getline(&line, &size, list) >= 0) {
+		/* A module's file may have a dash where its name has an underscore. */
+		for (char *dash = line; (dash = strchr(dash, '-'));)
+			*dash = '_';
 		lacks = !strstr(line, file);
+	}
 	if (list)
 		fclose(list);
 	free(line);
@@ -52,13 +61,13 @@ void advise_module(const char *module)
 static bool is_rdma_card(const char *card)
 {
 	unsigned long class = strtoul(read_line("%s/class", card).text, NULL, 16) >> 8;
-	bool mellanox = !strcmp(read_line("%s/vendor", card).text, "0x15b3");
+	bool mellanox = !strcmp(read_line("%s/vendor", card).text, MELLANOX);
 
-	/* InfiniBand as a serial bus or as a network, or any of Mellanox's network cards. */
-	return class == 0x0c06 || class == 0x0207 || (mellanox && class >> 8 == 0x02);
+	return class == PCI_SERIAL_INFINIBAND || class == PCI_NETWORK_INFINIBAND ||
+	       (mellanox && class >> 8 == PCI_BASE_NETWORK);
 }
 
-static void examine_card(const char *card, const char *address)
+static void examine_card(const char *root, const char *card, const char *address)
 {
 	struct line driver = read_link_name("%s/driver", card);
 
@@ -73,7 +82,12 @@ static void examine_card(const char *card, const char *address)
 			"the card at %s has the driver %s but no RDMA device, which %s %s", address,
 			split->base, split->module,
 			split->always_rdma ? "makes" : "makes for some models");
-		advise_module(split->module);
+		if (exists("%s/module/%s", root, split->module))
+			advice("%s is loaded: the device may be in a bond or another network "
+			       "namespace, or else dmesg says why",
+			       split->module);
+		else
+			advise_module(split->module);
 		return;
 	}
 	if (!is_rdma_card(card))
@@ -104,7 +118,7 @@ bool examine_modules(const char *root)
 	for (int i = 0; i < cards.count; i++) {
 		char *card = format("%s/bus/pci/devices/%s", root, name_at(&cards, i));
 
-		examine_card(card, name_at(&cards, i));
+		examine_card(root, card, name_at(&cards, i));
 		free(card);
 	}
 	free_listing(&cards);

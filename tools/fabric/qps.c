@@ -8,8 +8,6 @@
 #include "tools/fabric/snapshot.h"
 #include "tools/verbena.h"
 
-#define BATCH 128
-
 static const char *const types[] = {
 	[IBV_QPT_RC] = "RC",
 	[IBV_QPT_UC] = "UC",
@@ -55,29 +53,13 @@ static void add_qp(struct snapshot *snapshot, const struct qp_record *record, st
 		owner->waiting_qps++;
 }
 
-static int read_owned(struct snapshot *snapshot, const struct state *state, const uint16_t *owners)
+static void add_owned(struct snapshot *snapshot, const struct table_record *record,
+		      struct process *owner)
 {
-	uint32_t ready = state->header.entries_ready[TABLE_QP];
-	struct table_record batch[BATCH];
+	struct qp_record qp;
 
-	for (uint32_t first = 0; first < ready; first += BATCH) {
-		uint32_t count = min(ready - first, BATCH);
-		int err = state_read(state, batch, count * sizeof(*batch),
-				     offsetof(struct fabric_shared, records) +
-					     first * sizeof(*batch));
-
-		if (err)
-			return err;
-		for (uint32_t i = 0; i < count; i++) {
-			struct qp_record record;
-
-			memcpy(&record, &batch[i], sizeof(record));
-			if (owners[first + i])
-				add_qp(snapshot, &record,
-				       &snapshot->processes[owners[first + i] - 1]);
-		}
-	}
-	return 0;
+	memcpy(&qp, record, sizeof(qp));
+	add_qp(snapshot, &qp, owner);
 }
 
 static bool has_holder(const struct snapshot *snapshot, const struct common *common)
@@ -104,10 +86,10 @@ static void add_if_target(struct snapshot *snapshot, const struct common *common
 static int read_common(struct snapshot *snapshot, const struct state *state)
 {
 	uint32_t ready = state->header.commons_ready;
-	struct common batch[BATCH];
+	struct common batch[READ_BATCH];
 
-	for (uint32_t first = 0; first < ready; first += BATCH) {
-		uint32_t count = min(ready - first, BATCH);
+	for (uint32_t first = 0; first < ready; first += READ_BATCH) {
+		uint32_t count = min(ready - first, READ_BATCH);
 		int err = state_read(state, batch, count * sizeof(*batch),
 				     offsetof(struct fabric_shared, commons) +
 					     first * sizeof(*batch));
@@ -133,7 +115,7 @@ int snapshot_read_qps(struct snapshot *snapshot, const struct state *state, cons
 	int err;
 
 	snapshot->qps = allocate(most, sizeof(*snapshot->qps));
-	err = read_owned(snapshot, state, owners);
+	err = snapshot_visit_records(snapshot, state, TABLE_QP, owners, add_owned);
 	if (!err)
 		err = read_common(snapshot, state);
 	if (err)

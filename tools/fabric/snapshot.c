@@ -124,6 +124,29 @@ static int count_owners(struct snapshot *snapshot, enum table_kind kind, uint16_
 	return 0;
 }
 
+int snapshot_visit_records(struct snapshot *snapshot, const struct state *state,
+			   enum table_kind kind, const uint16_t *owners, record_visitor *visit)
+{
+	size_t start = offsetof(struct fabric_shared, records) +
+		       table_shapes[kind].first * sizeof(struct table_record);
+	uint32_t ready = state->header.entries_ready[kind];
+	struct table_record batch[READ_BATCH];
+
+	for (uint32_t first = 0; first < ready; first += READ_BATCH) {
+		uint32_t count = min(ready - first, READ_BATCH);
+		int err = state_read(state, batch, count * sizeof(*batch),
+				     start + first * sizeof(*batch));
+
+		if (err)
+			return err;
+		for (uint32_t i = 0; i < count; i++)
+			if (owners[first + i])
+				visit(snapshot, &batch[i],
+				      &snapshot->processes[owners[first + i] - 1]);
+	}
+	return 0;
+}
+
 static int read_table(struct snapshot *snapshot, const struct state *state, enum table_kind kind)
 {
 	uint32_t count = state->header.entries_ready[kind];
@@ -136,6 +159,8 @@ static int read_table(struct snapshot *snapshot, const struct state *state, enum
 		err = count_owners(snapshot, kind, owners, count);
 	if (!err && kind == TABLE_QP)
 		err = snapshot_read_qps(snapshot, state, owners);
+	if (!err && kind == TABLE_BINDING)
+		err = snapshot_read_ids(snapshot, state, owners);
 	free(owners);
 	return err;
 }
@@ -176,4 +201,5 @@ void snapshot_free(struct snapshot *snapshot)
 {
 	free(snapshot->processes);
 	free(snapshot->qps);
+	free(snapshot->ids);
 }

@@ -6,10 +6,14 @@
 #ifndef TOOLS_FABRIC_SNAPSHOT_H
 #define TOOLS_FABRIC_SNAPSHOT_H
 
+#include <netinet/in.h>
+
 #include "tools/fabric/state.h"
 #include "tools/files.h"
 #include "tools/text.h"
-#include "util/fabric_name.h"
+
+/* How many records are read at once. */
+#define READ_BATCH 128
 
 enum life {
 	ABSENT, /* the slot is free */
@@ -40,15 +44,26 @@ struct qp_view {
 	uint8_t port;	       /* see port_id() */
 };
 
+/* An id of the connection manager that is bound to a port. */
+struct id_view {
+	const struct process *owner;
+	const char *space;
+	char address[INET6_ADDRSTRLEN];
+	uint16_t port;
+	bool listens;
+};
+
 struct snapshot {
 	char name[FABRIC_NAME_MAX + 1];
-	char path[PATH_MAX];
+	char path[FABRIC_PATH_SIZE];
 	ino_t inode; /* tells it from an earlier fabric of that name */
 	bool in_use;
 	struct process *processes; /* by slot */
 	unsigned int slots;
 	struct qp_view *qps; /* by number */
 	size_t qp_count;
+	struct id_view *ids; /* the listeners first, then by port */
+	size_t id_count;
 	/* These include the processes that have gone. */
 	uint64_t counts[COUNTERS];
 	uint64_t ports[MAX_DEVICES][PORT_COUNTERS];
@@ -65,7 +80,13 @@ struct census {
 /* Fails as state_open() does. */
 int snapshot_take(struct snapshot *snapshot, const char *directory, const char *name);
 void snapshot_free(struct snapshot *snapshot);
-/* Part of snapshot_take(), once the processes are known. @owners is the QP table's. */
+
+/* Parts of snapshot_take(), once the processes are known. @owners is that of the table read. */
+typedef void record_visitor(struct snapshot *snapshot, const struct table_record *record,
+			    struct process *owner);
+int snapshot_visit_records(struct snapshot *snapshot, const struct state *state,
+			   enum table_kind kind, const uint16_t *owners, record_visitor *visit);
+int snapshot_read_ids(struct snapshot *snapshot, const struct state *state, const uint16_t *owners);
 int snapshot_read_qps(struct snapshot *snapshot, const struct state *state, const uint16_t *owners);
 
 /* The value of --fabric or else of VERBENA_FABRIC, or NULL for all. Dies if it is no name. */
