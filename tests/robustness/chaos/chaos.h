@@ -32,7 +32,7 @@ enum transport {
 struct area {
 	_Alignas(4 * KIB) _Atomic uint64_t counter;
 	_Alignas(4 * KIB) uint8_t pattern[SLOT_SIZE + STARTS];
-	/* By requester, transport and responder. What a worker reads lands in its own area. */
+	/* By requester, transport and responder. Written bytes and results land here. */
 	uint8_t landings[WORKERS][BY_UD][WORKERS][DEPTH][SLOT_SIZE];
 	uint8_t receives[TRANSPORTS][WORKERS][DEPTH][SLOT_SIZE];
 };

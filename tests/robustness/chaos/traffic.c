@@ -144,11 +144,11 @@ static void check_result(struct worker *self, struct lane *lane, struct tag tag)
 		check_bytes(landing(self, request->owner, tag), request->start, tag.transport,
 			    "a write");
 	if (request->opcode == IBV_WR_RDMA_READ)
-		check_bytes(landing(self, self->index, tag), request->start, tag.transport,
+		check_bytes(landing(self, request->lender, tag), request->start, tag.transport,
 			    "a read");
 	if (request->opcode != IBV_WR_ATOMIC_FETCH_AND_ADD)
 		return;
-	memcpy(&count, landing(self, self->index, tag), sizeof(count));
+	memcpy(&count, landing(self, request->lender, tag), sizeof(count));
 	if (count < lane->next_count[request->owner] || count >= areas[request->owner].counter)
 		abandon("an atomic gave a value that its word cannot have had");
 	lane->next_count[request->owner] = count + 1;
@@ -208,7 +208,7 @@ static void aim(struct worker *self, struct tag tag, const struct request *reque
 {
 	const struct area *area = &areas[request->owner];
 	uint32_t length = length_at(request->start, tag.transport);
-	int lender = choose_owner(self, tag, self->index);
+	int lender = request->lender;
 	struct ibv_sge remote;
 
 	*wr->sg_list = sge_of(lender, areas[lender].pattern + request->start, length);
@@ -216,10 +216,10 @@ static void aim(struct worker *self, struct tag tag, const struct request *reque
 		remote = sge_of(request->owner, landing(self, request->owner, tag), length);
 	} else if (request->opcode == IBV_WR_RDMA_READ) {
 		remote = sge_of(request->owner, area->pattern + request->start, length);
-		*wr->sg_list = sge_of(self->index, landing(self, self->index, tag), length);
+		*wr->sg_list = sge_of(lender, landing(self, lender, tag), length);
 	} else if (request->opcode == IBV_WR_ATOMIC_FETCH_AND_ADD) {
 		remote = sge_of(request->owner, (const void *)&area->counter, 8);
-		*wr->sg_list = sge_of(self->index, landing(self, self->index, tag), 8);
+		*wr->sg_list = sge_of(lender, landing(self, lender, tag), 8);
 		wr->wr.atomic.remote_addr = remote.addr;
 		wr->wr.atomic.rkey = remote.lkey;
 		wr->wr.atomic.compare_add = 1;
@@ -250,7 +250,10 @@ static void post_request(struct worker *self, enum transport transport, int peer
 	if (lane->failed || lane->posted - lane->completed >= (board->round / 2 % 2 ? 1 : DEPTH))
 		return;
 	wr.opcode = opcodes[transport == BY_UD ? 0 : roll / STARTS % ARRAY_SIZE(opcodes)];
-	*request = (struct request){ wr.opcode, label.start, choose_owner(self, tag, peer) };
+	request->opcode = wr.opcode;
+	request->start = label.start;
+	request->owner = choose_owner(self, tag, peer);
+	request->lender = choose_owner(self, tag, self->index);
 	lane->messages += wr.opcode == IBV_WR_SEND_WITH_IMM;
 	memcpy(&wr.imm_data, &label, sizeof(label));
 	wr.qp_type.xrc.remote_srqn = board->places[peer].srqn;

@@ -8,7 +8,8 @@
 struct request {
 	enum ibv_wr_opcode opcode;
 	uint16_t start;
-	int owner; /* of the remote memory */
+	int owner;  /* of the remote memory */
+	int lender; /* of the local memory */
 };
 
 /* The sends to one peer by one transport. UD has one for all. */
