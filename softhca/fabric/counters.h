@@ -15,12 +15,6 @@ static inline void counter_add(_Atomic uint64_t *counter, uint64_t amount)
 			      memory_order_relaxed);
 }
 
-/* What the slot's present member has added. */
-static inline uint64_t member_count(const struct member *member, enum counter counter)
-{
-	return atomic_load(&member->counters.counts[counter]) - member->counts_at_join[counter];
-}
-
 /* What has gone through a device's port since the fabric was made. Needs no slot of our own. */
 static inline uint64_t port_count(const struct fabric *fabric, unsigned int device,
 				  enum port_counter counter)

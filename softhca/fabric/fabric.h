@@ -46,9 +46,7 @@ void fabric_leave(struct fabric *fabric);
 /* From now on, the end of the calling thread shows the others that this member is dead. */
 void fabric_hold_life(struct fabric *fabric);
 bool fabric_member_alive(const struct fabric *fabric, unsigned int slot);
-/* Frees what dead members have left. */
-void fabric_reap(struct fabric *fabric);
-/* Unless another member just has. */
+/* Frees what dead members have left, unless another member just has. */
 void fabric_reap_in_turn(struct fabric *fabric, uint64_t now);
 
 /*

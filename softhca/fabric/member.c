@@ -76,7 +76,7 @@ static void clear_slot(struct fabric *fabric, unsigned int slot)
 	}
 }
 
-void fabric_reap(struct fabric *fabric)
+static void reap(struct fabric *fabric)
 {
 	for (unsigned int slot = 0; slot < fabric_member_slots(fabric); slot++) {
 		if (!is_taken(fabric_member(fabric, slot)) || fabric_member_alive(fabric, slot) ||
@@ -90,7 +90,7 @@ void fabric_reap(struct fabric *fabric)
 void fabric_reap_in_turn(struct fabric *fabric, uint64_t now)
 {
 	if (fabric_chore_is_due(&fabric->shared->header.reaped_at, now, REAP_INTERVAL))
-		fabric_reap(fabric);
+		reap(fabric);
 }
 
 static bool is_held(const struct fabric *fabric, unsigned int slot)
@@ -168,7 +168,7 @@ int fabric_join(struct fabric *fabric, bool allow_direct)
 {
 	/* A forked child has its parent's. */
 	forget_holds(fabric);
-	fabric_reap(fabric);
+	reap(fabric);
 	for (unsigned int slot = 0; slot < FABRIC_MEMBERS; slot++) {
 		int err;
 
