@@ -44,6 +44,7 @@ void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_
 		close_if_open(backend, cmd_fd);
 		return as_null(refuse(ENOMEM, "no memory for a context on %s", device->name));
 	}
+	priv->layers.for_headers.set_why = verbena_set_why;
 	priv->backend = backend;
 	priv->cmd.uverbs_abi = discovered_uverbs_abi();
 	priv->cmd.driver_id = driver_id;
@@ -53,6 +54,7 @@ void *_verbs_init_and_alloc_context(struct ibv_device *device, int cmd_fd, size_
 
 	vctx = (void *)(memory + (uintptr_t)context_offset);
 	vctx->priv = priv;
+	vctx->_ABI_placeholder3 = VERBENA_CONTEXT_MARK;
 	vctx->sz = sizeof(*vctx);
 	vctx->context.device = device;
 	vctx->context.cmd_fd = cmd_fd;

@@ -32,6 +32,7 @@ struct verbena_layer {
 
 /* What verbs_context.priv begins with. */
 struct verbena_layers {
+	struct verbena_inline_ops for_headers; /* first: programs have that compiled in */
 	struct verbena_layer *slot[VERBENA_LAYER_SLOTS];
 	struct injected_events *injected; /* NULL unless a layer asked for it */
 };

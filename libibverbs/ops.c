@@ -25,8 +25,8 @@ static const char *provider_name(struct ibv_device *device)
 /* @error is 0 for success. */
 static void provider_call_end(const struct provider_call *call, int error)
 {
-	if (!errno)
-		errno = error ? error : call->saved_errno;
+	/* A failure's errno is its result, whatever a system call on the way left there. */
+	errno = error ?: call->saved_errno;
 	if (error && call->reasons == verbena_why_count())
 		verbena_set_why("%s: %s failed in the provider %s: %s", call->device->name,
 				call->name, provider_name(call->device), strerror(error));
@@ -98,6 +98,13 @@ static const struct verbs_context_ops defaults = { VERBS_CONTEXT_OPS(DEFAULT, DE
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
 
+/* The one missing post that a program can reach, since no object is special to it. */
+static int refuse_srq_ops(struct ibv_srq *srq, struct ibv_ops_wr *op, struct ibv_ops_wr **bad_op)
+{
+	*bad_op = op;
+	return missing_post_srq_ops(srq, op, bad_op);
+}
+
 /* Programs call these with nothing in between, so the library costs the data path nothing. */
 static void publish_data_path(struct verbs_context *vctx)
 {
@@ -114,6 +121,7 @@ static void publish_data_path(struct verbs_context *vctx)
 void ops_init(struct verbs_context *vctx)
 {
 	vctx->priv->ops = defaults;
+	vctx->priv->ops.post_srq_ops = refuse_srq_ops;
 	VERBS_CONTEXT_OPS(PUBLISH, SKIP)
 	publish_data_path(vctx);
 
@@ -146,8 +154,7 @@ void verbena_layer_attach(struct ibv_context *context, enum verbena_layer_slot s
 	priv->layers.slot[slot] = layer;
 	verbs_set_ops(verbs_context_of(context), wrappers);
 
-	/* This context has given up the direct path, so a foreign provider's posts can have
-	 * reasons. */
+	/* The direct path is gone anyway, so a foreign provider's posts can have reasons. */
 	if (!provider_is_own(verbs_device_of(context->device)->ops)) {
 		context->ops.post_recv = call_post_recv;
 		context->ops.post_send = call_post_send;

@@ -32,6 +32,7 @@
  * <infiniband/verbena.h> has the reason.
  *
  * Layouts, and the steps of the inline functions, are compiled into programs and cannot change.
+ * Names here that start with verbena_ are parts of those functions, and not for programs to use.
  */
 
 #endif

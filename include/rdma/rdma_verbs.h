@@ -52,14 +52,17 @@ static inline int rdma_dereg_mr(struct ibv_mr *mr)
 
 /* The rdma_verbs_ functions are the parts of those below, and not for programs to call. */
 
-static inline struct ibv_sge rdma_verbs_sge(void *addr, size_t length, const struct ibv_mr *mr)
+static inline int rdma_verbs_sge(struct rdma_cm_id *id, struct ibv_sge *sge, void *addr,
+				 size_t length, const struct ibv_mr *mr)
 {
-	struct ibv_sge sge;
-
-	sge.addr = (uintptr_t)addr;
-	sge.length = (uint32_t)length;
-	sge.lkey = mr ? mr->lkey : 0; /* inline data needs no region */
-	return sge;
+	sge->addr = (uintptr_t)addr;
+	sge->length = (uint32_t)length;
+	sge->lkey = mr ? mr->lkey : 0; /* inline data needs no region */
+	if (sge->length == length)
+		return 0;
+	return rdma_seterrno(verbena_refuse(id->verbs, EINVAL,
+					    "length is %llu; an SGE holds at most %llu", length,
+					    0xffffffffU));
 }
 
 static inline void rdma_verbs_fill(struct ibv_send_wr *wr, enum ibv_wr_opcode opcode, void *context,
@@ -157,32 +160,40 @@ static inline int rdma_post_writev(struct rdma_cm_id *id, void *context, struct 
 static inline int rdma_post_recv(struct rdma_cm_id *id, void *context, void *addr, size_t length,
 				 struct ibv_mr *mr)
 {
-	struct ibv_sge sge = rdma_verbs_sge(addr, length, mr);
+	struct ibv_sge sge;
 
+	if (rdma_verbs_sge(id, &sge, addr, length, mr))
+		return -1;
 	return rdma_post_recvv(id, context, &sge, 1);
 }
 
 static inline int rdma_post_send(struct rdma_cm_id *id, void *context, void *addr, size_t length,
 				 struct ibv_mr *mr, int flags)
 {
-	struct ibv_sge sge = rdma_verbs_sge(addr, length, mr);
+	struct ibv_sge sge;
 
+	if (rdma_verbs_sge(id, &sge, addr, length, mr))
+		return -1;
 	return rdma_post_sendv(id, context, &sge, 1, flags);
 }
 
 static inline int rdma_post_read(struct rdma_cm_id *id, void *context, void *addr, size_t length,
 				 struct ibv_mr *mr, int flags, uint64_t remote_addr, uint32_t rkey)
 {
-	struct ibv_sge sge = rdma_verbs_sge(addr, length, mr);
+	struct ibv_sge sge;
 
+	if (rdma_verbs_sge(id, &sge, addr, length, mr))
+		return -1;
 	return rdma_post_readv(id, context, &sge, 1, flags, remote_addr, rkey);
 }
 
 static inline int rdma_post_write(struct rdma_cm_id *id, void *context, void *addr, size_t length,
 				  struct ibv_mr *mr, int flags, uint64_t remote_addr, uint32_t rkey)
 {
-	struct ibv_sge sge = rdma_verbs_sge(addr, length, mr);
+	struct ibv_sge sge;
 
+	if (rdma_verbs_sge(id, &sge, addr, length, mr))
+		return -1;
 	return rdma_post_writev(id, context, &sge, 1, flags, remote_addr, rkey);
 }
 
@@ -190,9 +201,11 @@ static inline int rdma_post_ud_send(struct rdma_cm_id *id, void *context, void *
 				    struct ibv_mr *mr, int flags, struct ibv_ah *ah,
 				    uint32_t remote_qpn)
 {
-	struct ibv_sge sge = rdma_verbs_sge(addr, length, mr);
+	struct ibv_sge sge;
 	struct ibv_send_wr wr;
 
+	if (rdma_verbs_sge(id, &sge, addr, length, mr))
+		return -1;
 	rdma_verbs_fill(&wr, IBV_WR_SEND, context, &sge, 1, flags);
 	wr.wr.ud.ah = ah;
 	wr.wr.ud.remote_qpn = remote_qpn;

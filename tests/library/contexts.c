@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Operations, reasons, layers and events, on the mock provider. */
+#include <rdma/rdma_verbs.h>
 #include <stdlib.h>
 
 #include "tests/library/mock.h"
@@ -33,6 +34,72 @@ static void a_missing_operation_is_refused_by_name(void **state)
 	assert_int_equal(ibv_query_qp_data_in_order(&qp, IBV_WR_SEND, 0), 0);
 }
 
+static void a_missing_tag_list_names_the_first_change_as_not_posted(void **state)
+{
+	struct ibv_srq srq = { .context = *state };
+	struct ibv_ops_wr op = { 0 }, *bad = NULL;
+
+	assert_refused(ibv_post_srq_ops(&srq, &op, &bad), EOPNOTSUPP, "post_srq_ops");
+	assert_ptr_equal(bad, &op);
+}
+
+static void an_inline_function_s_refusal_has_a_reason(void **state)
+{
+	struct ibv_pd pd, other;
+	struct ibv_mr mr = { .pd = &other, .lkey = 0x77 };
+	struct ibv_mw mw = { .context = *state, .pd = &pd, .rkey = 0x88, .type = IBV_MW_TYPE_2 };
+	struct ibv_mw_bind bind = { .bind_info = { .addr = 0x1000, .length = 9 } };
+	struct ibv_query_device_ex_input input = { 4 };
+	struct ibv_device_attr_ex attr;
+
+	assert_int_equal(ibv_query_device_ex(*state, &input, &attr), EINVAL);
+	assert_why("comp_mask is 0x4");
+	assert_int_equal(ibv_bind_mw(NULL, &mw, &bind), EINVAL);
+	assert_why("has type 2");
+	mw.type = IBV_MW_TYPE_1;
+	assert_int_equal(ibv_bind_mw(NULL, &mw, &bind), EINVAL);
+	assert_why("addr 0x1000 and length 9");
+	bind.bind_info.mr = &mr;
+	assert_int_equal(ibv_bind_mw(NULL, &mw, &bind), EPERM);
+	assert_why("lkey 0x77 is not on the PD of window 0x88");
+}
+
+static void another_library_s_context_is_asked_for_no_reason(void **state)
+{
+	struct verbs_context foreign = { .sz = sizeof(foreign),
+					 .context.abi_compat = __VERBS_ABI_IS_EXTENDED };
+	struct ibv_mw mw = { .context = &foreign.context, .type = IBV_MW_TYPE_2 };
+
+	verbena_set_why("earlier");
+	assert_int_equal(ibv_bind_mw(NULL, &mw, &(struct ibv_mw_bind){ 0 }), EINVAL);
+	assert_string_equal(verbena_why(), "earlier");
+}
+
+static uint32_t length_posted;
+
+static int note_length(struct ibv_qp *qp, struct ibv_recv_wr *wr, struct ibv_recv_wr **bad_wr)
+{
+	length_posted = wr->sg_list->length;
+	return 0;
+}
+
+static void an_id_s_posts_refuse_a_length_that_no_sge_holds(void **state)
+{
+	const size_t length = (size_t)UINT32_MAX + 17;
+	const char *why = "length is 4294967312; an SGE holds at most 4294967295";
+	struct ibv_qp qp = { .context = *state };
+	struct rdma_cm_id id = { .verbs = *state, .qp = &qp };
+
+	set_ops(*state, (struct verbs_context_ops){ .post_recv = note_length });
+	assert_int_equal(rdma_post_recv(&id, NULL, NULL, UINT32_MAX, NULL), 0);
+	assert_fails(rdma_post_recv(&id, NULL, NULL, length, NULL), -1, EINVAL, why);
+	assert_int_equal(length_posted, UINT32_MAX);
+	assert_fails(rdma_post_send(&id, NULL, NULL, length, NULL, 0), -1, EINVAL, why);
+	assert_fails(rdma_post_read(&id, NULL, NULL, length, NULL, 0, 0, 0), -1, EINVAL, why);
+	assert_fails(rdma_post_write(&id, NULL, NULL, length, NULL, 0, 0, 0), -1, EINVAL, why);
+	assert_fails(rdma_post_ud_send(&id, NULL, NULL, length, NULL, 0, NULL, 0), -1, EINVAL, why);
+}
+
 static struct ibv_pd *fail_silently(struct ibv_context *context)
 {
 	errno = ENOSPC;
@@ -46,6 +113,7 @@ static struct ibv_mr *fail_without_errno(struct ibv_pd *pd)
 
 static int fail_busy(struct ibv_xrcd *xrcd)
 {
+	errno = ENOTTY; /* from a system call on the way */
 	return EBUSY;
 }
 
@@ -303,6 +371,10 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		mock_test(a_missing_operation_is_refused_by_name),
+		mock_test(a_missing_tag_list_names_the_first_change_as_not_posted),
+		mock_test(an_inline_function_s_refusal_has_a_reason),
+		cmocka_unit_test(another_library_s_context_is_asked_for_no_reason),
+		mock_test(an_id_s_posts_refuse_a_length_that_no_sge_holds),
 		mock_test(a_provider_that_gives_no_reason_leaves_no_stale_one),
 		mock_test(success_keeps_the_last_reason_and_errno),
 		mock_test(each_thread_has_its_own_reason),

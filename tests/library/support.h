@@ -12,7 +12,7 @@
 #include <infiniband/verbena.h>
 #include <infiniband/verbs.h>
 
-#include "util/base.h"
+#include "util/reason.h"
 
 /* Under the working directory. */
 #define TREE "sys"
@@ -23,10 +23,11 @@
 			fail_msg("the reason is \"%s\", without \"%s\"", verbena_why(), part); \
 	} while (0)
 
-/* The call gives @result, sets errno to @error, and leaves a reason that has @part. */
+/* The call gives @result, sets errno to @error, and records a reason that has @part. */
 #define assert_fails(call, result, error, part)  \
 	do {                                     \
 		errno = 0;                       \
+		verbena_set_why("stale");        \
 		assert_true((call) == (result)); \
 		assert_int_equal(errno, error);  \
 		assert_why(part);                \

@@ -132,6 +132,28 @@ static inline struct verbs_context *verbena_ctx_reaching(struct ibv_context *ctx
 		 verbs_get_ctx(ctx) :                                                              \
 		 NULL)
 
+/*
+ * Verbena's library marks its contexts in _ABI_placeholder3, which others leave at 0, and then
+ * priv begins with this. Calling an export instead would tie every program to that library.
+ */
+#define VERBENA_CONTEXT_MARK 0x56657262656e6131ULL
+
+struct verbena_inline_ops {
+	void (*set_why)(const char *, ...);
+};
+
+/* How an inline function refuses an argument. @format may quote @value, and then @other. */
+static inline int verbena_refuse(struct ibv_context *ctx, int error, const char *format,
+				 unsigned long long value, unsigned long long other)
+{
+	struct verbs_context *vctx =
+		verbena_ctx_reaching(ctx, offsetof(struct verbs_context, priv));
+
+	if (vctx && vctx->_ABI_placeholder3 == VERBENA_CONTEXT_MARK)
+		((struct verbena_inline_ops *)(void *)vctx->priv)->set_why(format, value, other);
+	return error;
+}
+
 #ifdef __cplusplus
 }
 #endif

@@ -274,7 +274,9 @@ static inline int ibv_query_device_ex(struct ibv_context *context,
 	struct verbs_context *vctx = verbs_get_ctx_op(context, query_device_ex);
 
 	if (input && input->comp_mask)
-		return EINVAL;
+		return verbena_refuse(context, EINVAL,
+				      "the input's comp_mask is %#llx; no bits are defined",
+				      input->comp_mask, 0);
 	if (vctx) {
 		int error = vctx->query_device_ex(context, input, attr, sizeof(*attr));
 

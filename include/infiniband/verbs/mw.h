@@ -47,10 +47,19 @@ static inline int ibv_bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_m
 {
 	const struct ibv_mw_bind_info *info = &mw_bind->bind_info;
 
-	if (mw->type != IBV_MW_TYPE_1 || (!info->mr && (info->addr || info->length)))
-		return EINVAL;
+	if (mw->type != IBV_MW_TYPE_1)
+		return verbena_refuse(mw->context, EINVAL,
+				      "the window has type %llu; ibv_bind_mw binds only type 1",
+				      mw->type, 0);
+	if (!info->mr && (info->addr || info->length))
+		return verbena_refuse(
+			mw->context, EINVAL,
+			"mr is NULL, with addr %#llx and length %llu; an unbind has neither",
+			info->addr, info->length);
 	if (info->mr && info->mr->pd != mw->pd)
-		return EPERM;
+		return verbena_refuse(mw->context, EPERM,
+				      "the region with lkey %#llx is not on the PD of window %#llx",
+				      info->mr->lkey, mw->rkey);
 	return mw->context->ops.bind_mw(qp, mw, mw_bind);
 }
 
