@@ -22,6 +22,8 @@ libibverbs_libibverbs_la_SOURCES = \
 	libibverbs/event.h \
 	libibverbs/extended_abi.h \
 	libibverbs/extensions.h \
+	libibverbs/flush_list.c \
+	libibverbs/flush_list.h \
 	libibverbs/fork.c \
 	libibverbs/gid.c \
 	libibverbs/gid.h \

@@ -66,7 +66,8 @@ int mr_check_access(unsigned int access)
 static bool made_room(struct ibv_pd *pd)
 {
 	int error = errno;
-	bool made = (error == ENOMEM || error == EAGAIN) && pd_flush_waiting(pd) > 0;
+	struct pd_notes *notes = error == ENOMEM || error == EAGAIN ? pd_notes_find(pd) : NULL;
+	bool made = notes && flush_list_flush(&notes->waiting) > 0;
 
 	errno = error;
 	return made;

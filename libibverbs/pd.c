@@ -29,7 +29,15 @@ int ibv_dealloc_pd(struct ibv_pd *pd)
 	if (!notes)
 		return call_dealloc_pd(pd);
 	error = notes->has_had_relaxed ? as_errno(mr_flush_relaxed(pd)) : 0;
-	return error ? error : pd_notes_dealloc_pd(notes);
+	if (error)
+		return error;
+	pd_notes_take_out(notes);
+	error = call_dealloc_pd(pd);
+	if (error)
+		pd_notes_put_back(notes);
+	else
+		pd_notes_free(notes);
+	return error;
 }
 
 struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t pd_handle)
@@ -39,5 +47,13 @@ struct ibv_pd *ibv_import_pd(struct ibv_context *context, uint32_t pd_handle)
 
 void ibv_unimport_pd(struct ibv_pd *pd)
 {
+	struct pd_notes *notes = pd_notes_find(pd);
+
+	/* Regions that wait point to this view, and nothing could flush them later. */
+	if (notes) {
+		mr_flush_relaxed(pd);
+		pd_notes_take_out(notes);
+		pd_notes_free(notes);
+	}
 	call_unimport_pd(pd);
 }

@@ -5,24 +5,16 @@
 
 #include <stdatomic.h>
 
-#include "libibverbs/driver.h"
+#include "libibverbs/flush_list.h"
 #include "util/list.h"
-
-#define MAX_WAITING_REGIONS 256
 
 struct pd_notes {
 	struct list_node entry;
 	struct ibv_pd *pd;
+	/* Each is set once, and publishes nothing else. */
 	atomic_bool shared;
 	atomic_bool has_had_relaxed;
-	size_t max_waiting_bytes;
-
-	/* Held throughout a flush, so that a second one cannot return before the first has ended.
-	 */
-	pthread_mutex_t mutex;
-	size_t waiting_bytes;
-	unsigned int waiting_count;
-	struct verbs_mr *waiting[MAX_WAITING_REGIONS]; /* on mainline: relaxed, and deregistered */
+	struct flush_list waiting;
 };
 
 /* A context's. No other lock is taken under this one. */
@@ -31,25 +23,23 @@ struct pd_notebook {
 	struct list_node notes;
 };
 
-/* What a region counts for in waiting_bytes: the whole pages that it pins. */
-size_t pinned_size(const struct ibv_mr *mr);
-
 void pd_notebook_init(struct pd_notebook *book);
 
 /* With @release, deregisters the regions that still wait. */
 void pd_notebook_close(struct pd_notebook *book, bool release);
 
-/* The first gives NULL if @pd has none. The second makes them, or gives NULL and errno. */
+/* NULL if @pd has none. */
 struct pd_notes *pd_notes_find(struct ibv_pd *pd);
-struct pd_notes *pd_notes_get(struct ibv_pd *pd);
 
-/* Deregisters the waiting regions, except any that fail. The caller holds the mutex. */
-int pd_notes_flush(struct pd_notes *notes);
+/* Makes them if need be. */
+int pd_notes_get(struct ibv_pd *pd, struct pd_notes **notes);
 
-/* The same for any PD, taking the mutex. Gives how many there were, or a negative errno. */
-int pd_flush_waiting(struct ibv_pd *pd);
-
-/* Frees a PD with its notes, and returns as the export does. */
-int pd_notes_dealloc_pd(struct pd_notes *notes);
+/*
+ * Take the notes out before freeing their PD, since another thread's new PD may get its address at
+ * once. Then free them, or put them back if the PD is still there.
+ */
+void pd_notes_take_out(struct pd_notes *notes);
+void pd_notes_put_back(struct pd_notes *notes);
+void pd_notes_free(struct pd_notes *notes);
 
 #endif

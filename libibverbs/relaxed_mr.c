@@ -10,7 +10,6 @@
 #include "libibverbs/context.h"
 #include "libibverbs/layer/call.h"
 #include "libibverbs/mr.h"
-#include "util/cancel.h"
 
 static struct ibv_mr *register_to_page_end(struct ibv_pd *pd, void *addr, size_t length, int access)
 {
@@ -31,15 +30,12 @@ static struct ibv_mr *register_to_page_end(struct ibv_pd *pd, void *addr, size_t
 
 static int reg_relaxed(struct ibv_pd *pd, void *addr, size_t length, int access, void **mr)
 {
-	int err = mr_check_access(access);
 	struct pd_notes *notes;
+	/* The notes are made now, so that deregistration needs no memory. */
+	int err = mr_check_access(access) ?: pd_notes_get(pd, &notes);
 
 	if (err)
 		return err;
-	/* Made now, so that deregistration needs no memory. */
-	notes = pd_notes_get(pd);
-	if (!notes)
-		return -ENOMEM;
 	if (verbena_is_extended(pd->context))
 		*mr = mr_register(pd, addr, length, ptr_to_u64(addr),
 				  access | VERBENA_ACCESS_RELAXED);
@@ -59,53 +55,23 @@ struct ibv_mr *ibv_reg_mr_relaxed(struct ibv_pd *pd, void *addr, size_t length, 
 	return err ? as_null(err) : call.result;
 }
 
-static bool has_room(const struct pd_notes *notes, size_t length)
+/* NULL where the device does the waiting, or if the PD has had no relaxed region. */
+static struct flush_list *flush_list_of(struct ibv_pd *pd)
 {
-	return notes->waiting_count < MAX_WAITING_REGIONS &&
-	       notes->waiting_bytes + length <= notes->max_waiting_bytes;
-}
+	struct pd_notes *notes = verbena_is_extended(pd->context) ? NULL : pd_notes_find(pd);
 
-/* Gives false if the region cannot wait. The caller holds the mutex. */
-static bool leave_for_flush(struct pd_notes *notes, struct verbs_mr *vmr)
-{
-	size_t length = pinned_size(&vmr->ibv_mr);
-
-	/* A bound window makes deregistration fail, and the caller must be the one to hear it. */
-	if ((vmr->access & IBV_ACCESS_MW_BIND) || length > notes->max_waiting_bytes)
-		return false;
-	if (!has_room(notes, length))
-		pd_notes_flush(notes);
-	if (!has_room(notes, length))
-		return false;
-	/* At once: the program may now free this memory, and a child may need what goes there. */
-	mr_unprotect(vmr);
-	notes->waiting[notes->waiting_count++] = vmr;
-	notes->waiting_bytes += length;
-	return true;
-}
-
-static bool defer(struct verbs_mr *vmr)
-{
-	struct pd_notes *notes = pd_notes_find(vmr->ibv_mr.pd);
-	int cancel_state;
-	bool deferred;
-
-	if (!notes)
-		return false;
-	cancel_state = lock_uncancellable(&notes->mutex);
-	deferred = leave_for_flush(notes, vmr);
-	unlock_uncancellable(&notes->mutex, cancel_state);
-	return deferred;
+	return notes ? &notes->waiting : NULL;
 }
 
 static int dereg_relaxed(struct verbs_mr *vmr)
 {
+	struct flush_list *list;
+
 	if (!mr_is_relaxed(vmr))
 		return refuse(EINVAL, "the region with lkey %#x is not relaxed; use ibv_dereg_mr",
 			      vmr->ibv_mr.lkey);
-	if (!verbena_is_extended(vmr->ibv_mr.context) && defer(vmr))
-		return 0;
-	return -mr_deregister(vmr);
+	list = flush_list_of(vmr->ibv_mr.pd);
+	return list && flush_list_add(list, vmr) ? 0 : -mr_deregister(vmr);
 }
 
 int ibv_dereg_mr_relaxed(struct ibv_mr *mr)
@@ -117,14 +83,13 @@ int ibv_dereg_mr_relaxed(struct ibv_mr *mr)
 
 int mr_flush_relaxed(struct ibv_pd *pd)
 {
-	int err;
+	struct flush_list *list = flush_list_of(pd);
+	int flushed;
 
-	if (!verbena_is_extended(pd->context)) {
-		err = pd_flush_waiting(pd);
-		return min(err, 0);
-	}
-	err = use_pd(pd);
-	return err ? err : cmd_flush_relaxed_mr(pd);
+	if (verbena_is_extended(pd->context))
+		return use_pd(pd) ?: cmd_flush_relaxed_mr(pd);
+	flushed = list ? flush_list_flush(list) : 0;
+	return min(flushed, 0);
 }
 
 int ibv_flush_relaxed_mr(struct ibv_pd *pd)

@@ -23,12 +23,10 @@ static int alloc_shpd(struct ibv_pd *pd, uint64_t share_key, struct ibv_shpd *sh
 	int err = check_sharing(pd->context, shpd);
 	struct pd_notes *notes;
 
-	if (err)
-		return err;
-	notes = pd_notes_get(pd);
-	if (!notes)
-		return -ENOMEM;
-	err = use_pd(pd);
+	if (!err)
+		err = pd_notes_get(pd, &notes);
+	if (!err)
+		err = use_pd(pd);
 	if (!err)
 		err = cmd_alloc_shpd(pd, share_key, &shpd->handle);
 	if (!err)
@@ -56,10 +54,10 @@ static int share_pd(struct ibv_context *context, const struct ibv_shpd *shpd, ui
 	pd = private_of(context)->extensions.share_pd(context, shpd->handle, share_key);
 	if (!pd)
 		return -errno;
-	notes = pd_notes_get(pd);
-	if (!notes) {
+	err = pd_notes_get(pd, &notes);
+	if (err) {
 		call_dealloc_pd(pd);
-		return -ENOMEM;
+		return err;
 	}
 	notes->shared = true;
 	*result = pd;

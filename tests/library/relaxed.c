@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "libibverbs/extended_abi.h"
 #include "libibverbs/extensions.h"
 #include "tests/library/mock.h"
 #include "tests/library/scarcity.h"
@@ -79,6 +80,11 @@ static int dealloc_pd(struct ibv_pd *freed)
 	return 0;
 }
 
+static void unimport_pd(struct ibv_pd *view)
+{
+	free(view);
+}
+
 static int take_command(int fd, const void *command, size_t length)
 {
 	memcpy(&device.last_command, command, sizeof(device.last_command));
@@ -95,6 +101,7 @@ static int set_up(void **state)
 	static const struct verbs_context_ops ops = {
 		.alloc_pd = alloc_pd,
 		.dealloc_pd = dealloc_pd,
+		.unimport_pd = unimport_pd,
 		.reg_mr = reg_mr,
 		.dereg_mr = dereg_mr,
 	};
@@ -153,6 +160,16 @@ static void regions_wait_for_their_own_pd_s_flush_and_are_not_used_again(void **
 	assert_int_equal(ibv_flush_relaxed_mr(pd), 0);
 	assert_int_equal(device.regions, 1);
 	assert_int_equal(ibv_dealloc_pd(other), 0);
+	assert_int_equal(device.regions, 0);
+}
+
+static void giving_up_an_imported_pd_flushes_it(void **state)
+{
+	struct ibv_pd *view = alloc_pd(context);
+
+	come_and_go(view, 1, 0);
+	assert_int_equal(device.regions, 1);
+	ibv_unimport_pd(view);
 	assert_int_equal(device.regions, 0);
 }
 
@@ -297,7 +314,7 @@ static void in_the_extended_dialect_the_device_does_the_waiting(void **state)
 	assert_int_equal(device.access, 1 | VERBENA_ACCESS_RELAXED);
 	assert_int_equal(device.regions, 0);
 	assert_int_equal(ibv_dealloc_pd(pd), 0);
-	assert_int_equal(device.last_command, 50);
+	assert_int_equal(device.last_command, EXTENDED_CMD_FLUSH_RELAXED_MR);
 	pd = NULL;
 }
 
@@ -350,6 +367,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		pd_test(a_region_is_registered_to_the_end_of_its_last_page),
 		pd_test(regions_wait_for_their_own_pd_s_flush_and_are_not_used_again),
+		pd_test(giving_up_an_imported_pd_flushes_it),
 		pd_test(the_number_that_wait_is_bounded),
 		pd_test(those_that_wait_hold_a_quarter_of_the_locked_memory_at_most),
 		pd_test(a_full_device_gets_the_waiting_regions_back),
