@@ -44,4 +44,7 @@ int query_port_sized(struct ibv_context *context, uint8_t port_num, struct ibv_p
 int query_port_oldest(struct ibv_context *context, uint8_t port_num,
 		      struct _compat_ibv_port_attr *attr);
 
+/* For the calls that take a 32-bit port number. Gives 0 or a negative errno. */
+int query_any_port(struct ibv_context *context, uint32_t port_num, struct ibv_port_attr *attr);
+
 #endif

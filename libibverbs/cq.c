@@ -6,6 +6,7 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/compat/abi.h"
 #include "libibverbs/context.h"
+#include "libibverbs/event.h"
 #include "libibverbs/layer/host.h"
 #include "libibverbs/ops.h"
 
@@ -136,10 +137,7 @@ static int get_event(struct ibv_comp_channel *channel, struct ibv_cq **cq, void 
 
 static void ack_events(struct ibv_cq *cq, unsigned int nevents)
 {
-	pthread_mutex_lock(&cq->mutex);
-	cq->comp_events_completed += nevents;
-	pthread_cond_signal(&cq->cond);
-	pthread_mutex_unlock(&cq->mutex);
+	count_acks(&cq->mutex, &cq->cond, &cq->comp_events_completed, nevents);
 }
 
 static int get_event_announced(struct ibv_comp_channel *channel, struct ibv_cq **cq,

@@ -34,6 +34,7 @@ void device_release(struct ibv_device *device)
 	struct verbs_device *vdev = verbs_device_of(device);
 	struct verbs_sysfs_dev *sysfs = vdev->sysfs;
 
+	/* Pairs with the other holders' releases: their use of the device is over. */
 	if (atomic_fetch_sub(&vdev->refcount, 1) != 1)
 		return;
 	if (vdev->ops->uninit_device)
@@ -61,33 +62,50 @@ static enum ibv_transport_type transport_of(enum ibv_node_type node_type)
 	}
 }
 
-static struct verbs_device *new_device(struct verbs_sysfs_dev *sysfs)
+/* Loads providers only until one takes the device. */
+static const struct verbs_device_ops *find_provider(struct verbs_sysfs_dev *sysfs)
 {
-	struct ibv_device public = {
-		.node_type = sysfs->node_type,
-		.transport_type = transport_of(sysfs->node_type),
-	};
 	const struct verbs_device_ops *ops;
-	struct verbs_device *vdev;
-
-	if (snprintf(public.dev_path, sizeof(public.dev_path), "%s/class/infiniband_verbs/%s",
-		     ibv_get_sysfs_path(), sysfs->sysfs_name) >= IBV_SYSFS_PATH_MAX)
-		return NULL;
-	memcpy(public.name, sysfs->ibdev_name, sizeof(public.name));
-	memcpy(public.dev_name, sysfs->sysfs_name, sizeof(public.dev_name));
-	memcpy(public.ibdev_path, sysfs->ibdev_path, sizeof(public.ibdev_path));
 
 	do
 		ops = provider_match(sysfs);
 	while (!ops && provider_load_more());
-	vdev = ops ? ops->alloc_device(sysfs) : NULL;
+	return ops;
+}
+
+/* The listing succeeds without a device that this refuses, but its user needs the reason. */
+static int new_device(struct verbs_sysfs_dev *sysfs, struct ibv_device **result)
+{
+	const struct verbs_device_ops *ops = find_provider(sysfs);
+	struct ibv_device public = {
+		.node_type = sysfs->node_type,
+		.transport_type = transport_of(sysfs->node_type),
+	};
+	struct verbs_device *vdev;
+
+	if (!ops) {
+		log_notice("no userspace device-specific driver found for %s", sysfs->sysfs_name);
+		return refuse(ENODEV, "no provider took %s (%s, driver ABI version %u)",
+			      sysfs->ibdev_name, sysfs->sysfs_name, sysfs->abi_ver);
+	}
+	if (snprintf(public.dev_path, sizeof(public.dev_path), "%s/class/infiniband_verbs/%s",
+		     ibv_get_sysfs_path(), sysfs->sysfs_name) >= IBV_SYSFS_PATH_MAX)
+		return refuse(ENAMETOOLONG, "the sysfs path of %s is longer than %d bytes",
+			      sysfs->ibdev_name, IBV_SYSFS_PATH_MAX - 1);
+	memcpy(public.name, sysfs->ibdev_name, sizeof(public.name));
+	memcpy(public.dev_name, sysfs->sysfs_name, sizeof(public.dev_name));
+	memcpy(public.ibdev_path, sysfs->ibdev_path, sizeof(public.ibdev_path));
+
+	vdev = ops->alloc_device(sysfs);
 	if (!vdev)
-		return NULL;
+		return refuse(ENOMEM, "the provider %s could not set up %s", ops->name,
+			      sysfs->ibdev_name);
 	vdev->device = public;
 	vdev->ops = ops;
 	vdev->sysfs = sysfs;
 	atomic_init(&vdev->refcount, 1);
-	return vdev;
+	*result = &vdev->device;
+	return 0;
 }
 
 /* Names are used again after a hot-plug, so the index or the time must agree too. */
@@ -99,10 +117,10 @@ static bool same_device(const struct verbs_sysfs_dev *a, const struct verbs_sysf
 	       a->time_created.tv_nsec == b->time_created.tv_nsec;
 }
 
-/* Gives a new reference. Keeps or frees @sysfs. */
+/* Gives a new reference, or NULL. Keeps or frees @sysfs. */
 static struct ibv_device *device_for(struct verbs_sysfs_dev *sysfs)
 {
-	struct verbs_device *vdev;
+	struct ibv_device *device = NULL;
 
 	for (struct ibv_device **old = known; old && *old; old++) {
 		if (same_device(verbs_device_of(*old)->sysfs, sysfs)) {
@@ -111,15 +129,9 @@ static struct ibv_device *device_for(struct verbs_sysfs_dev *sysfs)
 			return *old;
 		}
 	}
-	vdev = new_device(sysfs);
-	if (!vdev) {
-		/* The listing succeeds, but this is what the user of a short list needs to know. */
-		verbena_set_why("no provider took %s (%s, driver ABI version %u)",
-				sysfs->ibdev_name, sysfs->sysfs_name, sysfs->abi_ver);
-		log_notice("no userspace device-specific driver found for %s", sysfs->sysfs_name);
+	if (new_device(sysfs, &device))
 		free(sysfs);
-	}
-	return vdev ? &vdev->device : NULL;
+	return device;
 }
 
 /* Empties @found into both lists, and gives the number of devices in each. */

@@ -55,31 +55,22 @@ int ibv_get_async_event(struct ibv_context *context, struct ibv_async_event *eve
 	return as_minus_one(err);
 }
 
-/* Wakes a destroy call that waits for the count. */
-static void count_event(pthread_mutex_t *mutex, pthread_cond_t *cond, uint32_t *completed)
-{
-	pthread_mutex_lock(mutex);
-	++*completed;
-	pthread_cond_signal(cond);
-	pthread_mutex_unlock(mutex);
-}
-
 static void ack_event(struct ibv_async_event *event)
 {
 	__typeof__(event->element) of = event->element;
 
 	switch (event_subject_of(event->event_type)) {
 	case EVENT_OF_CQ:
-		count_event(&of.cq->mutex, &of.cq->cond, &of.cq->async_events_completed);
+		count_acks(&of.cq->mutex, &of.cq->cond, &of.cq->async_events_completed, 1);
 		break;
 	case EVENT_OF_QP:
-		count_event(&of.qp->mutex, &of.qp->cond, &of.qp->events_completed);
+		count_acks(&of.qp->mutex, &of.qp->cond, &of.qp->events_completed, 1);
 		break;
 	case EVENT_OF_SRQ:
-		count_event(&of.srq->mutex, &of.srq->cond, &of.srq->events_completed);
+		count_acks(&of.srq->mutex, &of.srq->cond, &of.srq->events_completed, 1);
 		break;
 	case EVENT_OF_WQ:
-		count_event(&of.wq->mutex, &of.wq->cond, &of.wq->events_completed);
+		count_acks(&of.wq->mutex, &of.wq->cond, &of.wq->events_completed, 1);
 		break;
 	case EVENT_OF_PORT:
 		break;

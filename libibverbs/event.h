@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Which member of an asynchronous event's element is set. */
+/* What an asynchronous event is about, and how an event of either kind is acknowledged. */
 #ifndef LIBIBVERBS_EVENT_H
 #define LIBIBVERBS_EVENT_H
 
@@ -35,6 +35,16 @@ static inline enum event_subject event_subject_of(enum ibv_event_type type)
 	default:
 		return EVENT_OF_PORT;
 	}
+}
+
+/* Wakes a destroy call that waits for the count, in verbena_await_acks(). */
+static inline void count_acks(pthread_mutex_t *mutex, pthread_cond_t *cond, uint32_t *completed,
+			      unsigned int count)
+{
+	pthread_mutex_lock(mutex);
+	*completed += count;
+	pthread_cond_signal(cond);
+	pthread_mutex_unlock(mutex);
 }
 
 #endif

@@ -7,17 +7,9 @@
 #include <stdlib.h>
 
 #include "libibverbs/boundary.h"
-#include "libibverbs/cmd/core.h"
+#include "libibverbs/context.h"
 #include "libibverbs/layer/call.h"
 #include "libibverbs/sysfs.h"
-
-static int query_port(struct ibv_context *context, uint32_t port_num, struct ibv_port_attr *attr)
-{
-	if (port_num > UINT8_MAX)
-		return refuse(EINVAL, "port_num is %u; providers take up to %d", port_num,
-			      UINT8_MAX);
-	return -abs(ibv_query_port(context, port_num, attr));
-}
 
 /* An empty entry is -ENODATA, without a reason: to most callers that is no failure. */
 static int read_gid(struct ibv_device *device, uint32_t port_num, uint32_t index,
@@ -51,7 +43,7 @@ static int read_entry(struct ibv_context *context, uint32_t port_num, uint32_t i
 
 	err = read_gid(context->device, port_num, index, &found.gid);
 	if (!err)
-		err = query_port(context, port_num, &port);
+		err = query_any_port(context, port_num, &port);
 	if (err)
 		return err;
 	found.gid_type =
@@ -150,7 +142,7 @@ struct table {
 static int read_port_table(struct ibv_context *context, uint32_t port_num, struct table *table)
 {
 	struct ibv_port_attr port;
-	int err = query_port(context, port_num, &port);
+	int err = query_any_port(context, port_num, &port);
 
 	if (err)
 		return err;
@@ -199,7 +191,7 @@ int gid_find(struct ibv_context *context, uint8_t port_num, const union ibv_gid 
 {
 	char text[INET6_ADDRSTRLEN];
 	struct ibv_port_attr port;
-	int err = query_port(context, port_num, &port);
+	int err = query_any_port(context, port_num, &port);
 
 	if (err)
 		return err;

@@ -6,8 +6,7 @@
 #include <infiniband/verbs.h>
 #include <stdbool.h>
 
-/* The index of @gid, or a negative errno. On Ethernet it can be there once for each RoCE version.
- */
+/* The index of @gid, or a negative errno. Ethernet has it once for each version of RoCE. */
 int gid_find(struct ibv_context *context, uint8_t port_num, const union ibv_gid *gid, bool roce_v2);
 
 #endif

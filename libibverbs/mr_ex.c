@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "libibverbs/boundary.h"
+#include "libibverbs/layer/call.h"
 
 #define KNOWN_MASK ((uint64_t)(IBV_REG_MR_MASK_BUF << 1) - 1)
 
@@ -86,7 +87,7 @@ struct ibv_mr *ibv_reg_mr_ex(struct ibv_pd *pd, struct ibv_mr_init_attr *mr_init
 	uint64_t offset;
 
 	if (err)
-		return as_null(err);
+		return as_null(VERBENA_REFUSED(reg_mr, pd->context, pd, err));
 	if (attr->comp_mask & IBV_REG_MR_MASK_ADDR)
 		return ibv_reg_mr_iova2(pd, attr->addr, attr->length,
 					has_iova ? attr->iova : ptr_to_u64(attr->addr),

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* A port's attributes, speed and P_Key table. */
 #include <endian.h>
+#include <stdlib.h>
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
@@ -40,6 +41,14 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 	return query_port_oldest(context, port_num, port_attr);
 }
 
+int query_any_port(struct ibv_context *context, uint32_t port_num, struct ibv_port_attr *attr)
+{
+	if (port_num > UINT8_MAX)
+		return refuse(EINVAL, "port_num is %u; providers take up to %d", port_num,
+			      UINT8_MAX);
+	return -abs(query_port_sized(context, port_num, attr, sizeof(*attr)));
+}
+
 /* Width and speed are each one bit, which selects a value. 0 for anything else. */
 static unsigned int value_of_bit(unsigned int bit, const unsigned int *values, size_t count)
 {
@@ -55,15 +64,11 @@ int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_
 	static const unsigned int lane_speeds[] = { 25, 50, 100, 100, 140, 250, 500, 1000 };
 	static const unsigned int lanes[] = { 1, 4, 8, 12, 2 };
 	struct ibv_port_attr attr;
+	int err = query_any_port(context, port_num, &attr);
 	uint64_t speed;
-	int error;
 
-	if (port_num > UINT8_MAX)
-		return as_errno(refuse(EINVAL, "port_num is %u; providers take up to %d", port_num,
-				       UINT8_MAX));
-	error = query_port_sized(context, port_num, &attr, sizeof(attr));
-	if (error)
-		return error;
+	if (err)
+		return as_errno(err);
 	speed = value_of_bit(attr.active_speed, lane_speeds, ARRAY_SIZE(lane_speeds));
 	speed *= value_of_bit(attr.active_width, lanes, ARRAY_SIZE(lanes));
 	if (!speed && attr.state == IBV_PORT_ACTIVE)

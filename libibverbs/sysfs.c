@@ -67,8 +67,7 @@ const char *ibv_get_sysfs_path(void)
 	const struct verbena_backend *backend;
 	const char *root;
 
-	/* Callers do not expect NULL, and "/sys" would show them devices that they did not ask for.
-	 */
+	/* Callers do not expect NULL, and "/sys" would show devices that they did not ask for. */
 	if (verbena_get_backend(&backend) || backend->sysfs_root(&root))
 		return "/nonexistent";
 	return root;

@@ -11,8 +11,8 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/cmd/core.h"
 
-/* The number of an extended command, as it is sent. */
-#define EXTENDED(number) (IB_USER_VERBS_CMD_FLAG_EXTENDED | (number))
+/* The number of one of the kernel's extended commands, which every dialect has, as it is sent. */
+#define EX_COMMAND(name) (IB_USER_VERBS_CMD_FLAG_EXTENDED | IB_USER_VERBS_EX_CMD_##name)
 
 struct span {
 	void *bytes;
@@ -62,7 +62,7 @@ struct command {
 	int (*as_method)(struct ibv_context *context, const struct command *command);
 };
 
-static inline bool is_extended(const struct command *command)
+static inline bool has_ex_header(const struct command *command)
 {
 	return command->number & IB_USER_VERBS_CMD_FLAG_EXTENDED;
 }

@@ -55,8 +55,7 @@ static int create_cq(struct ibv_context *context, struct ibv_cq *cq, struct cq_c
 	int err;
 
 	creation->request.user_handle = plain.user_handle;
-	command->number =
-		extended ? EXTENDED(IB_USER_VERBS_EX_CMD_CREATE_CQ) : IB_USER_VERBS_CMD_CREATE_CQ;
+	command->number = extended ? EX_COMMAND(CREATE_CQ) : IB_USER_VERBS_CMD_CREATE_CQ;
 	command->request = extended ? SPAN(creation->request) : SPAN(plain);
 	command->reply = extended ? SPAN(creation->reply) : SPAN(creation->reply.base);
 	command->as_method = create_cq_method;
@@ -153,7 +152,7 @@ int ibv_cmd_modify_cq(struct ibv_cq *cq, struct ibv_modify_cq_attr *attr, struct
 		.attr.cq_period = attr->moderate.cq_period,
 	};
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_MODIFY_CQ),
+		.number = EX_COMMAND(MODIFY_CQ),
 		.request = SPAN(request),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
 	};

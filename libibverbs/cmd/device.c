@@ -111,7 +111,7 @@ static int query_extended(struct ibv_context *context, struct ib_uverbs_ex_query
 {
 	struct ib_uverbs_ex_query_device request = { 0 };
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_QUERY_DEVICE),
+		.number = EX_COMMAND(QUERY_DEVICE),
 		.request = SPAN(request),
 		.reply = SPAN(*reply),
 		.provider_reply = provider,

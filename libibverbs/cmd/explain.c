@@ -10,7 +10,7 @@
 #include "util/reason.h"
 
 #define PLAIN(name) [IB_USER_VERBS_CMD_##name] = #name
-#define EXTENDED_ONLY(name) [IB_USER_VERBS_EX_CMD_##name] = #name
+#define EX_ONLY(name) [IB_USER_VERBS_EX_CMD_##name] = #name
 #define DIALECT(name) [EXTENDED_CMD_##name] = #name
 
 static const char *const names[IB_USER_VERBS_CMD_COMMAND_MASK + 1] = {
@@ -53,14 +53,14 @@ static const char *const names[IB_USER_VERBS_CMD_COMMAND_MASK + 1] = {
 	DIALECT(SHARE_PD),
 	DIALECT(REG_MR_RELAXED),
 	DIALECT(DEREG_MR_RELAXED),
-	EXTENDED_ONLY(CREATE_FLOW),
-	EXTENDED_ONLY(DESTROY_FLOW),
-	EXTENDED_ONLY(CREATE_WQ),
-	EXTENDED_ONLY(MODIFY_WQ),
-	EXTENDED_ONLY(DESTROY_WQ),
-	EXTENDED_ONLY(CREATE_RWQ_IND_TBL),
-	EXTENDED_ONLY(DESTROY_RWQ_IND_TBL),
-	EXTENDED_ONLY(MODIFY_CQ),
+	EX_ONLY(CREATE_FLOW),
+	EX_ONLY(DESTROY_FLOW),
+	EX_ONLY(CREATE_WQ),
+	EX_ONLY(MODIFY_WQ),
+	EX_ONLY(DESTROY_WQ),
+	EX_ONLY(CREATE_RWQ_IND_TBL),
+	EX_ONLY(DESTROY_RWQ_IND_TBL),
+	EX_ONLY(MODIFY_CQ),
 };
 
 const char *command_name(uint32_t number)
@@ -179,9 +179,6 @@ void explain_errno(const char *command, int error)
 		cause = locked;
 	}
 
-	errno = error; /* for %m, which unlike strerror() is safe in threads */
-	if (cause)
-		verbena_set_why("the kernel refused %s (%m); usually %s", command, cause);
-	else
-		verbena_set_why("the kernel refused %s (%m)", command);
+	verbena_set_why("the kernel refused %s (%s)%s%s", command, strerror(error),
+			cause ? "; usually " : "", cause ?: "");
 }

@@ -28,7 +28,7 @@ int ibv_cmd_create_flow(struct ibv_qp *qp, struct ibv_flow *flow_id,
 	struct ib_uverbs_create_flow *request;
 	struct ib_uverbs_create_flow_resp reply = { 0 };
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_CREATE_FLOW),
+		.number = EX_COMMAND(CREATE_FLOW),
 		.reply = SPAN(reply),
 		.driver_request = cut_buffer(ucmd, ucmd_size, 0).driver,
 	};
@@ -54,6 +54,6 @@ int ibv_cmd_destroy_flow(struct ibv_flow *flow_id)
 {
 	struct ib_uverbs_destroy_flow request = { .flow_handle = flow_id->handle };
 
-	return cmd_destroy(flow_id->context, EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_FLOW), flow_id,
-			   SPAN(request), NO_REPLY);
+	return cmd_destroy(flow_id->context, EX_COMMAND(DESTROY_FLOW), flow_id, SPAN(request),
+			   NO_REPLY);
 }

@@ -37,7 +37,7 @@ int ibv_cmd_create_rwq_ind_table(struct ibv_context *context,
 {
 	struct ib_uverbs_ex_create_rwq_ind_table_resp reply = { 0 };
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_CREATE_RWQ_IND_TBL),
+		.number = EX_COMMAND(CREATE_RWQ_IND_TBL),
 		.reply = SPAN(reply),
 		.provider_reply = PROVIDER_REPLY(resp, resp_size),
 	};
@@ -63,7 +63,6 @@ int ibv_cmd_destroy_rwq_ind_table(struct ibv_rwq_ind_table *rwq_ind_table)
 		.ind_tbl_handle = rwq_ind_table->ind_tbl_handle,
 	};
 
-	return cmd_destroy(rwq_ind_table->context,
-			   EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_RWQ_IND_TBL), rwq_ind_table,
+	return cmd_destroy(rwq_ind_table->context, EX_COMMAND(DESTROY_RWQ_IND_TBL), rwq_ind_table,
 			   SPAN(request), NO_REPLY);
 }

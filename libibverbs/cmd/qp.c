@@ -201,8 +201,7 @@ static int send_creation(struct ibv_context *context, struct qp_creation *creati
 	memcpy(CAPACITIES(&creation->reply.base).bytes, CAPACITIES(&plain).bytes,
 	       sizeof(struct ib_uverbs_qp_cap));
 
-	command->number =
-		extended ? EXTENDED(IB_USER_VERBS_EX_CMD_CREATE_QP) : IB_USER_VERBS_CMD_CREATE_QP;
+	command->number = extended ? EX_COMMAND(CREATE_QP) : IB_USER_VERBS_CMD_CREATE_QP;
 	command->request = extended ? SPAN(creation->request) : SPAN(plain);
 	command->reply = extended ? SPAN(creation->reply) : SPAN(creation->reply.base);
 	command->as_method = create_qp_method;

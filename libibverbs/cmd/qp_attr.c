@@ -129,7 +129,7 @@ int ibv_cmd_modify_qp_ex(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_m
 	};
 	struct ib_uverbs_ex_modify_qp_resp reply = { 0 };
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_MODIFY_QP),
+		.number = EX_COMMAND(MODIFY_QP),
 		.object = qp,
 		.request = SPAN(request),
 		.reply = SPAN(reply),

@@ -58,7 +58,7 @@ int ibv_cmd_create_wq(struct ibv_context *context, struct ibv_wq_init_attr *wq_i
 	struct ib_uverbs_ex_create_wq request = { .user_handle = ptr_to_u64(wq) };
 	struct ib_uverbs_ex_create_wq_resp reply = { 0 };
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_CREATE_WQ),
+		.number = EX_COMMAND(CREATE_WQ),
 		.request = SPAN(request),
 		.reply = SPAN(reply),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
@@ -107,7 +107,7 @@ int ibv_cmd_modify_wq(struct ibv_wq *wq, struct ibv_wq_attr *attr, struct ibv_mo
 {
 	struct ib_uverbs_ex_modify_wq request = { .wq_handle = wq->handle };
 	struct command command = {
-		.number = EXTENDED(IB_USER_VERBS_EX_CMD_MODIFY_WQ),
+		.number = EX_COMMAND(MODIFY_WQ),
 		.request = SPAN(request),
 		.driver_request = DRIVER_DATA(cmd, cmd_size),
 	};
@@ -124,8 +124,8 @@ int ibv_cmd_destroy_wq(struct ibv_wq *wq)
 {
 	struct ib_uverbs_ex_destroy_wq request = { .wq_handle = wq->handle };
 	struct ib_uverbs_ex_destroy_wq_resp reply = { 0 };
-	int error = cmd_destroy(wq->context, EXTENDED(IB_USER_VERBS_EX_CMD_DESTROY_WQ), wq,
-				SPAN(request), SPAN(reply));
+	int error =
+		cmd_destroy(wq->context, EX_COMMAND(DESTROY_WQ), wq, SPAN(request), SPAN(reply));
 
 	if (!error)
 		cmd_await_acks(&wq->mutex, &wq->cond, &wq->events_completed, reply.events_reported);

@@ -31,11 +31,11 @@ struct frame {
 
 static void plan_frame(struct frame *frame, const struct command *command)
 {
-	size_t word = is_extended(command) ? 8 : 4;
+	size_t word = has_ex_header(command) ? 8 : 4;
 
 	frame->word = word;
 	frame->request =
-		is_extended(command) ? sizeof(struct ex_hdr) : sizeof(struct ib_uverbs_cmd_hdr);
+		has_ex_header(command) ? sizeof(struct ex_hdr) : sizeof(struct ib_uverbs_cmd_hdr);
 	frame->driver_request = frame->request + align_up(frame->layout.request_size, word);
 	frame->request_end = frame->driver_request + align_up(command->driver_request.size, word);
 	frame->reply = align_up(frame->request_end, 8);
@@ -113,7 +113,7 @@ static void gather(char *scratch, const struct frame *frame, const struct comman
 	     min(layout->reply_size, command->reply.size));
 	copy(scratch + frame->driver_reply, driver_reply->bytes, driver_reply->size);
 
-	if (is_extended(command))
+	if (has_ex_header(command))
 		put_extended_header(scratch, frame, command->number);
 	else
 		put_plain_header(scratch, frame, command->number);

@@ -54,7 +54,7 @@ static COLD void refuse_request(struct mlx4_qp *qp, uint32_t operation)
 }
 
 /* As in ibv_post_send(), only datagram and raw packet QPs take notice of the flag. */
-static __attribute__((noinline)) void ask_for_checksums(struct mlx4_qp *qp)
+static NOINLINE void ask_for_checksums(struct mlx4_qp *qp)
 {
 	int err;
 

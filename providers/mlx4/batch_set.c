@@ -64,8 +64,8 @@ static int take_frame(struct mlx4_qp *qp, const struct mlx4_frame *frame)
 	return err;
 }
 
-static __attribute__((noinline)) void wr_set_sge_list(struct ibv_qp_ex *qp_ex, size_t count,
-						      const struct ibv_sge *list)
+static NOINLINE void wr_set_sge_list(struct ibv_qp_ex *qp_ex, size_t count,
+				     const struct ibv_sge *list)
 {
 	struct mlx4_qp *qp = qp_of(qp_ex);
 	struct mlx4_batch *batch = &qp->batch;
@@ -89,8 +89,8 @@ static __attribute__((noinline)) void wr_set_sge_list(struct ibv_qp_ex *qp_ex, s
 		finish_data(batch, mlx4_write_gather_list(batch->data, list, count), false);
 }
 
-static __attribute__((noinline)) void set_any_sge(struct ibv_qp_ex *qp, uint32_t lkey,
-						  uint64_t address, uint32_t length)
+static NOINLINE void set_any_sge(struct ibv_qp_ex *qp, uint32_t lkey, uint64_t address,
+				 uint32_t length)
 {
 	wr_set_sge_list(qp, 1, &(struct ibv_sge){ address, length, lkey });
 }
@@ -123,8 +123,8 @@ static int check_buffers(struct mlx4_qp *qp, const struct ibv_data_buf *list, si
 	return take_frame(qp, &frame);
 }
 
-static __attribute__((noinline)) void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
-							      const struct ibv_data_buf *list)
+static NOINLINE void wr_set_inline_data_list(struct ibv_qp_ex *qp, size_t count,
+					     const struct ibv_data_buf *list)
 {
 	struct mlx4_batch *batch = &qp_of(qp)->batch;
 	struct mlx4_inline_writer writer;
@@ -145,8 +145,7 @@ static __attribute__((noinline)) void wr_set_inline_data_list(struct ibv_qp_ex *
 	finish_data(batch, mlx4_inline_end(&writer), true);
 }
 
-static __attribute__((noinline)) void set_any_inline(struct ibv_qp_ex *qp, void *address,
-						     size_t length)
+static NOINLINE void set_any_inline(struct ibv_qp_ex *qp, void *address, size_t length)
 {
 	wr_set_inline_data_list(qp, 1, &(struct ibv_data_buf){ address, length });
 }

@@ -8,6 +8,7 @@
  * polls drain the old one, and each tries again.
  */
 #include "providers/mlx4/queues.h"
+#include "util/cancel.h"
 
 struct mlx4_resize {
 	struct extended_resize_cq_resp layout;
@@ -160,11 +161,11 @@ int mlx4_resize_cq(struct ibv_cq *ibv_cq, int cqe)
 
 	if (err)
 		return -err;
-	pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+	cancel_state = forbid_cancel();
 	mlx4_lock(&cq->lock);
 	err = resize_under_lock(cq, cqe);
 	mlx4_unlock(&cq->lock);
-	pthread_setcancelstate(cancel_state, NULL);
+	restore_cancel(cancel_state);
 	return -err;
 }
 

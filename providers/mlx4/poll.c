@@ -147,8 +147,8 @@ static struct mlx4_srq *find_xrc_srq(const struct mlx4_cq *cq, const struct mlx4
 }
 
 /* Out of line, so that other completions pay nothing for it. Returns whether @cqe was one. */
-static __attribute__((noinline)) bool complete_xrc(const struct mlx4_cq *cq,
-						   const struct mlx4_cqe *cqe, struct ibv_wc *wc)
+static NOINLINE bool complete_xrc(const struct mlx4_cq *cq, const struct mlx4_cqe *cqe,
+				  struct ibv_wc *wc)
 {
 	size_t kind = cqe->owner_sr_opcode & MLX4_CQE_OPCODE_MASK;
 	/* The QP's port is not known here. */
@@ -254,8 +254,7 @@ static ALWAYS_INLINE int take_cqes(struct mlx4_cq *cq, int wanted, struct ibv_wc
 }
 
 /* Out of line, so that an empty poll saves no registers. */
-static __attribute__((noinline)) int poll_under_lock(struct mlx4_cq *cq, int num_entries,
-						     struct ibv_wc *wc)
+static NOINLINE int poll_under_lock(struct mlx4_cq *cq, int num_entries, struct ibv_wc *wc)
 {
 	int taken;
 

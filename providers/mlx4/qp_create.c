@@ -271,8 +271,7 @@ static struct ibv_qp *create_qp(struct ibv_context *ibv_context, struct creation
 	mlx4_report_send_caps(&qp->sq, granted);
 	if (creation->attr.comp_mask & IBV_QP_INIT_ATTR_SEND_OPS_FLAGS) {
 		mlx4_init_qp_ex(qp);
-		/* Its program was written for providers that are strict, as no mlx4 one had these.
-		 */
+		/* No other mlx4 provider has these calls, so its program expects a strict one. */
 		qp->rq.strict = true;
 		qp->rq.ring.max_post = 0;
 	}

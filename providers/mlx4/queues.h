@@ -10,6 +10,7 @@
 
 #include "providers/mlx4/mlx4.h"
 #include "util/dma.h"
+#include "util/tuning.h"
 
 /* A ring of WQEs. Indices run freely, modulo 2^16 as the card's do. */
 struct mlx4_ring {

@@ -73,8 +73,8 @@ static ALWAYS_INLINE void rq_publish(struct mlx4_rq *rq)
 	dma_publish32(rq->record, htobe32(rq->ring.head));
 }
 
-static __attribute__((noinline)) int rq_post_list(struct mlx4_qp *qp, struct ibv_recv_wr *first,
-						  struct ibv_recv_wr **bad_wr)
+static NOINLINE int rq_post_list(struct mlx4_qp *qp, struct ibv_recv_wr *first,
+				 struct ibv_recv_wr **bad_wr)
 {
 	struct mlx4_ring *ring = &qp->rq.ring;
 	struct ibv_recv_wr *wr = first;
@@ -147,8 +147,8 @@ static ALWAYS_INLINE void srq_publish(struct mlx4_srq *srq)
 	dma_publish32(srq->record, htobe32(srq->posted));
 }
 
-static __attribute__((noinline)) int srq_post_list(struct mlx4_srq *srq, struct ibv_recv_wr *first,
-						   struct ibv_recv_wr **bad_wr)
+static NOINLINE int srq_post_list(struct mlx4_srq *srq, struct ibv_recv_wr *first,
+				  struct ibv_recv_wr **bad_wr)
 {
 	struct ibv_recv_wr *wr = first;
 

@@ -124,8 +124,7 @@ static ALWAYS_INLINE int check_request(const struct mlx4_qp *qp, const struct ib
 	return check_packet(qp, wr, transport);
 }
 
-static __attribute__((noinline)) char *write_local(struct mlx4_wqe_ctrl_seg *wqe,
-						   const struct ibv_send_wr *wr)
+static NOINLINE char *write_local(struct mlx4_wqe_ctrl_seg *wqe, const struct ibv_send_wr *wr)
 {
 	wqe->srcrb_flags |= htobe32(MLX4_WQE_CTRL_STRONG_ORDER);
 	if (wr->opcode == IBV_WR_LOCAL_INV)
@@ -334,16 +333,15 @@ static ALWAYS_INLINE int post(struct mlx4_qp *qp, struct ibv_send_wr *wr,
 	return otherwise(qp, wr, bad_wr, locked);
 }
 
-#define DEFINE_POST(name, transport)                                                               \
-	static __attribute__((noinline)) int name##_list(struct mlx4_qp *qp,                       \
-							 struct ibv_send_wr *wr,                   \
-							 struct ibv_send_wr **bad_wr, bool locked) \
-	{                                                                                          \
-		return post_list(qp, wr, bad_wr, locked, transport);                               \
-	}                                                                                          \
-	static int name(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr)   \
-	{                                                                                          \
-		return post(qp, wr, bad_wr, transport, name##_list);                               \
+#define DEFINE_POST(name, transport)                                                             \
+	static NOINLINE int name##_list(struct mlx4_qp *qp, struct ibv_send_wr *wr,              \
+					struct ibv_send_wr **bad_wr, bool locked)                \
+	{                                                                                        \
+		return post_list(qp, wr, bad_wr, locked, transport);                             \
+	}                                                                                        \
+	static int name(struct mlx4_qp *qp, struct ibv_send_wr *wr, struct ibv_send_wr **bad_wr) \
+	{                                                                                        \
+		return post(qp, wr, bad_wr, transport, name##_list);                             \
 	}
 
 DEFINE_POST(post_connected, CONNECTED)

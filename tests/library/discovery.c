@@ -13,6 +13,8 @@ static atomic_int live_devices;
 
 static struct verbs_device *alloc_device(struct verbs_sysfs_dev *sysfs)
 {
+	if (strcmp(sysfs->ibdev_name, "plain_failing") == 0)
+		return NULL;
 	live_devices++;
 	return calloc(1, sizeof(struct verbs_device));
 }
@@ -204,6 +206,13 @@ static void unclaimed_and_broken_devices_hide_no_others(void **state)
 	assert_string_equal(listed(), "plain0 ");
 }
 
+static void a_provider_that_fails_is_not_said_to_be_missing(void **state)
+{
+	tree_add_device(0, "plain_failing");
+	assert_string_equal(listed(), "");
+	assert_why("the provider plain could not set up plain_failing");
+}
+
 static void a_missing_node_fails_only_the_open(void **state)
 {
 	struct ibv_device **list;
@@ -318,6 +327,7 @@ int main(void)
 		tree_test(match_device_has_the_last_word),
 		tree_test(the_driver_abi_must_be_in_the_provider_s_range),
 		tree_test(unclaimed_and_broken_devices_hide_no_others),
+		tree_test(a_provider_that_fails_is_not_said_to_be_missing),
 		tree_test(a_missing_node_fails_only_the_open),
 		tree_test(uverbs_abi_3_to_6_is_accepted_and_others_are_named),
 		tree_test(a_kernel_without_rdma_is_enosys),
