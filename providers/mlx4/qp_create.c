@@ -113,10 +113,14 @@ static int plan_rings(struct creation *creation, const struct mlx4_limits *max)
 
 	cap->max_recv_wr = has_rq(attr) ? max(cap->max_recv_wr, 1) : 0;
 	cap->max_recv_sge = has_rq(attr) ? max(cap->max_recv_sge, 1) : 0;
-	if (!err && has_rq(attr))
-		err = mlx4_plan_rq(&layout->rq, cap->max_recv_wr, cap->max_recv_sge, max);
+	if (!err)
+		err = mlx4_check_limit("max_recv_wr", cap->max_recv_wr, max->qp_wr);
+	if (!err)
+		err = mlx4_check_limit("max_recv_sge", cap->max_recv_sge, max->sge);
 	if (err)
 		return err;
+	if (has_rq(attr))
+		layout->rq = mlx4_plan_rq(cap->max_recv_wr, cap->max_recv_sge);
 	if (creation->inline_receive) {
 		layout->rq.stride = max(layout->rq.stride, pow2_up(creation->inline_receive));
 		creation->inline_receive = layout->rq.stride;

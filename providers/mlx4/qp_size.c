@@ -30,7 +30,7 @@ static uint32_t inline_capacity(uint32_t room)
 	return room - INLINE_HEADER * div_round_up(room, MLX4_BLOCK);
 }
 
-static int check_limit(const char *field, uint32_t value, uint32_t limit)
+int mlx4_check_limit(const char *field, uint32_t value, uint32_t limit)
 {
 	if (value > limit)
 		return refuse(EINVAL, "%s is %u; this device allows %u", field, value, limit);
@@ -42,10 +42,12 @@ static int check_send_caps(const struct ibv_qp_cap *cap, uint32_t header,
 {
 	uint32_t most_room = MLX4_MAX_WQE - header;
 
-	if (check_limit("max_send_wr", cap->max_send_wr, max->qp_wr) ||
-	    check_limit("max_send_sge", cap->max_send_sge, min(max->sge, most_room / MLX4_SEGMENT)))
+	if (mlx4_check_limit("max_send_wr", cap->max_send_wr, max->qp_wr) ||
+	    mlx4_check_limit("max_send_sge", cap->max_send_sge,
+			     min(max->sge, most_room / MLX4_SEGMENT)))
 		return -EINVAL;
-	return check_limit("max_inline_data", cap->max_inline_data, inline_capacity(most_room));
+	return mlx4_check_limit("max_inline_data", cap->max_inline_data,
+				inline_capacity(most_room));
 }
 
 static uint32_t send_stride(const struct ibv_qp_cap *cap, uint32_t header)
@@ -72,15 +74,12 @@ int mlx4_plan_sq(struct extended_create_qp_resp *layout, const struct ibv_qp_cap
 }
 
 /* The driver repeats this arithmetic to find the ring, so the two must agree. */
-int mlx4_plan_rq(struct extended_ring *rq, uint32_t max_wr, uint32_t max_sge,
-		 const struct mlx4_limits *max)
+struct extended_ring mlx4_plan_rq(uint32_t max_wr, uint32_t max_sge)
 {
-	if (check_limit("max_recv_wr", max_wr, max->qp_wr) ||
-	    check_limit("max_recv_sge", max_sge, max->sge))
-		return -EINVAL;
-	rq->count = pow2_up(max_wr);
-	rq->stride = pow2_up(max_sge) * sizeof(struct mlx4_wqe_data_seg);
-	return 0;
+	return (struct extended_ring){
+		.count = pow2_up(max_wr),
+		.stride = pow2_up(max_sge) * sizeof(struct mlx4_wqe_data_seg),
+	};
 }
 
 static uint64_t ring_end(const struct extended_ring *ring)

@@ -320,10 +320,10 @@ int mlx4_poll_cq(struct ibv_cq *cq, int num_entries, struct ibv_wc *wc);
 int mlx4_take_current(struct mlx4_cq *cq);
 
 /* qp_size.c */
+int mlx4_check_limit(const char *field, uint32_t value, uint32_t limit);
 int mlx4_plan_sq(struct extended_create_qp_resp *layout, const struct ibv_qp_cap *cap,
 		 enum ibv_qp_type type, const struct mlx4_limits *max);
-int mlx4_plan_rq(struct extended_ring *rq, uint32_t max_wr, uint32_t max_sge,
-		 const struct mlx4_limits *max);
+struct extended_ring mlx4_plan_rq(uint32_t max_wr, uint32_t max_sge);
 void mlx4_place_rings(struct extended_create_qp_resp *layout);
 uint64_t mlx4_rings_end(const struct extended_create_qp_resp *layout);
 int mlx4_check_rings(const struct extended_create_qp_resp *layout, const struct ibv_qp_cap *cap,

@@ -14,12 +14,9 @@ union driver_reply {
 static int plan_ring(struct extended_create_srq_resp *layout, const struct ibv_srq_attr *attr,
 		     const struct mlx4_limits *max)
 {
-	if (attr->max_wr > max->srq_wr)
-		return refuse(EINVAL, "max_wr is %u; this device allows %u", attr->max_wr,
-			      max->srq_wr);
-	if (attr->max_sge > max->srq_sge)
-		return refuse(EINVAL, "max_sge is %u; this device allows %u", attr->max_sge,
-			      max->srq_sge);
+	if (mlx4_check_limit("max_wr", attr->max_wr, max->srq_wr) ||
+	    mlx4_check_limit("max_sge", attr->max_sge, max->srq_sge))
+		return -EINVAL;
 	/* One WQE always stays on the free list, to link the next to. */
 	layout->count = pow2_up(attr->max_wr + 1);
 	layout->stride = pow2_up(1 + max(attr->max_sge, 1)) * MLX4_SEGMENT;

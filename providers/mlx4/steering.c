@@ -7,24 +7,22 @@ static struct mlx4_qp *qp_of(struct ibv_wq *wq)
 	return container_of(wq, struct mlx4_qp, wq);
 }
 
-static int check_wq(const struct ibv_wq_init_attr *attr)
+static int check_wq(const struct ibv_wq_init_attr *attr, const struct mlx4_limits *max)
 {
 	if (attr->wq_type != IBV_WQT_RQ)
 		return refuse(EOPNOTSUPP, "wq_type is %d; only IBV_WQT_RQ exists", attr->wq_type);
 	if (!attr->pd || !attr->cq)
 		return refuse(EINVAL, "%s is NULL; a work queue needs it", attr->pd ? "cq" : "pd");
-	return 0;
+	return mlx4_check_limit("max_wr", attr->max_wr, max->qp_wr) ?:
+		       mlx4_check_limit("max_sge", attr->max_sge, max->sge);
 }
 
 /* To the card a work queue is a QP, whose send queue of one slot is never used. */
-static int plan_wq(struct extended_create_qp_resp *layout, const struct ibv_wq_init_attr *attr,
-		   const struct mlx4_limits *max)
+static void plan_wq(struct extended_create_qp_resp *layout, const struct ibv_wq_init_attr *attr)
 {
-	int err = mlx4_plan_rq(&layout->rq, attr->max_wr, attr->max_sge, max);
-
+	layout->rq = mlx4_plan_rq(attr->max_wr, attr->max_sge);
 	layout->sq = (struct extended_ring){ .count = 1, .stride = MLX4_BLOCK };
 	mlx4_place_rings(layout);
-	return err;
 }
 
 static int send_create(struct mlx4_qp *qp, struct mlx4_context *context,
@@ -48,11 +46,10 @@ static int build_wq(struct mlx4_qp *qp, struct mlx4_context *context, struct ibv
 {
 	struct mlx4_memory_need need = { .records = 1, .driver_request = true };
 	struct extended_create_qp_resp layout = { 0 };
-	int err = plan_wq(&layout, attr, &context->max);
+	int err = mlx4_use_pd(attr->pd);
 
+	plan_wq(&layout, attr);
 	need.length = mlx4_rings_end(&layout);
-	if (!err)
-		err = mlx4_use_pd(attr->pd);
 	if (!err)
 		err = mlx4_memory_provide(&context->allocator, &qp->memory, need);
 	if (!err)
@@ -77,7 +74,7 @@ struct ibv_wq *mlx4_create_wq(struct ibv_context *ibv_context, struct ibv_wq_ini
 {
 	struct mlx4_context *context = mlx4_context_of(ibv_context);
 	struct ibv_wq_init_attr copy = { 0 };
-	int err = check_wq(attr);
+	int err = check_wq(attr, &context->max);
 	struct mlx4_qp *qp;
 
 	if (err)

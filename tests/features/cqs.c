@@ -53,7 +53,7 @@ static void ring_shrinks_to_just_what_is_unpolled_and_no_further(struct pair *p)
 {
 	resize(p->a.recv_cq, 63);
 	fill(p, 16);
-	assert_refused(p->a.host, ibv_resize_cq(p->a.recv_cq, 15), EINVAL, PROVIDER, ".");
+	assert_refused(p->a.host, ibv_resize_cq(p->a.recv_cq, 15), EINVAL, PROVIDER, "16 unpolled");
 	assert_int_equal(p->a.recv_cq->cqe, 63);
 	assert_receive(&p->a, IBV_WC_SUCCESS);
 	resize(p->a.recv_cq, 15);
@@ -113,14 +113,6 @@ static int moderate(struct ibv_cq *cq, uint16_t count, uint16_t period_us)
 	struct ibv_modify_cq_attr attr = { IBV_CQ_ATTR_MODERATE, { count, period_us } };
 
 	return ibv_modify_cq(cq, &attr);
-}
-
-static struct ibv_device_attr_ex query_ex(const struct host *host)
-{
-	struct ibv_device_attr_ex attr;
-
-	assert_int_equal(ibv_query_device_ex(host->context, NULL, &attr), 0);
-	return attr;
 }
 
 /* The microseconds from before the first of @count messages until after the CQ's event. */

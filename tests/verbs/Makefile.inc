@@ -44,6 +44,11 @@ tests_verbs_devices_CFLAGS = $(TEST_C_FLAGS)
 tests_verbs_devices_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_verbs_devices_LDADD = $(FIXTURE_LIBS)
 
+check_PROGRAMS += tests/verbs/events
+tests_verbs_events_CFLAGS = $(TEST_C_FLAGS)
+tests_verbs_events_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_verbs_events_LDADD = $(FIXTURE_LIBS)
+
 check_PROGRAMS += tests/verbs/extended
 tests_verbs_extended_CFLAGS = $(TEST_C_FLAGS)
 tests_verbs_extended_LDFLAGS = $(TEST_LINK_FLAGS)

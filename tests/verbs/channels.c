@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Arming CQs, and reading completion and asynchronous events in every way that programs do. */
-#include <fcntl.h>
+/* Arming CQs, and reading their events in every way that programs do. */
 #include <pthread.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -58,11 +57,6 @@ static void assert_delivered(struct pair *p, int count)
 {
 	assert_receives(&p->a, count, IBV_WC_SUCCESS);
 	accept_bytes(&p->a, 0, header_size(&p->a));
-}
-
-static void make_nonblocking(int fd)
-{
-	assert_return_code(fcntl(fd, F_SETFL, fcntl(fd, F_GETFL) | O_NONBLOCK), errno);
 }
 
 static void cq_that_is_not_armed_is_silent(struct pair *p)
@@ -290,34 +284,17 @@ static void nonblocking_channel_gives_eagain_when_empty(struct pair *p)
 	}
 }
 
-static int epoll_of(int fd, uint32_t flags)
-{
-	struct epoll_event watch = { .events = EPOLLIN | flags };
-	int epoll = epoll_create1(EPOLL_CLOEXEC);
-
-	assert_return_code(epoll, errno);
-	assert_return_code(epoll_ctl(epoll, EPOLL_CTL_ADD, fd, &watch), errno);
-	return epoll;
-}
-
-static bool is_ready(int epoll, int ms)
-{
-	struct epoll_event event;
-
-	return epoll_wait(epoll, &event, 1, ms) == 1 && event.events == EPOLLIN;
-}
-
 static void channel_works_under_epoll(struct pair *p)
 {
 	int level = epoll_of(p->a.channel->fd, 0), edge = epoll_of(p->a.channel->fd, EPOLLET);
 
 	for (int i = 0; i < 3; i++) {
 		arm(p->a.recv_cq, ANY);
-		assert_false(is_ready(level, 0));
+		assert_false(epoll_is_ready(level, 0));
 		deliver(p, 0);
-		assert_true(is_ready(edge, PATIENCE_MS));
-		assert_true(is_ready(level, PATIENCE_MS));
-		assert_true(is_ready(level, 0));
+		assert_true(epoll_is_ready(edge, PATIENCE_MS));
+		assert_true(epoll_is_ready(level, PATIENCE_MS));
+		assert_true(epoll_is_ready(level, 0));
 		assert_ptr_equal(take_event(p), p->a.recv_cq);
 		assert_delivered(p, 1);
 	}
@@ -350,36 +327,6 @@ static void channel_is_unreadable_once_its_only_event_is_withdrawn(struct pair *
 	assert_false(is_readable(p->a.channel->fd, 0));
 }
 
-struct late_ack {
-	struct ibv_cq *cq;
-	struct ibv_async_event event;
-	bool begun;
-};
-
-static void *ack_later(void *args)
-{
-	struct late_ack *ack = args;
-
-	settle();
-	__atomic_store_n(&ack->begun, true, __ATOMIC_SEQ_CST);
-	if (ack->cq)
-		ibv_ack_cq_events(ack->cq, 1);
-	else
-		ibv_ack_async_event(&ack->event);
-	return NULL;
-}
-
-static void assert_destroy_waits(struct pair *p, void *object, struct late_ack *ack)
-{
-	pthread_t thread;
-	bool waited;
-
-	assert_int_equal(pthread_create(&thread, NULL, ack_later, ack), 0);
-	waited = !destroy(p->a.host, object) && __atomic_load_n(&ack->begun, __ATOMIC_SEQ_CST);
-	assert_int_equal(pthread_join(thread, NULL), 0);
-	assert_true(waited);
-}
-
 static void destroying_a_cq_waits_for_its_events_to_be_acknowledged(struct pair *p)
 {
 	struct late_ack ack = { 0 };
@@ -391,49 +338,6 @@ static void destroying_a_cq_waits_for_its_events_to_be_acknowledged(struct pair 
 	assert_int_equal(destroy(p->a.host, p->a.qp), 0);
 	p->a.recv_cq = NULL;
 	assert_destroy_waits(p, ack.cq, &ack);
-}
-
-/* The easiest asynchronous event to cause. */
-static void drain(struct end *end)
-{
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
-
-	assert_int_equal(modify_qp(end, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY), 0);
-}
-
-static void destroying_a_qp_waits_for_its_events_to_be_acknowledged(struct pair *p)
-{
-	struct late_ack ack = { 0 };
-
-	drain(&p->a);
-	assert_true(is_readable(p->a.host->context->async_fd, PATIENCE_MS));
-	assert_int_equal(ibv_get_async_event(p->a.host->context, &ack.event), 0);
-	assert_destroy_waits(p, p->a.qp, &ack);
-}
-
-static void unread_event_goes_with_its_qp_and_others_stay(struct pair *p)
-{
-	drain(&p->a);
-	assert_true(is_readable(p->a.host->context->async_fd, PATIENCE_MS));
-	drain(&p->b);
-	assert_int_equal(destroy(p->a.host, p->a.qp), 0);
-	assert_event(p->b.host, IBV_EVENT_SQ_DRAINED, p->b.qp);
-}
-
-static void asynchronous_events_work_under_epoll_and_without_blocking(struct pair *p)
-{
-	struct ibv_context *context = p->a.host->context;
-	int epoll = epoll_of(context->async_fd, 0);
-	struct ibv_async_event event;
-
-	make_nonblocking(context->async_fd);
-	assert_int_equal(ibv_get_async_event(context, &event), -1);
-	assert_int_equal(errno, EAGAIN);
-	drain(&p->a);
-	assert_true(is_ready(epoll, PATIENCE_MS));
-	assert_event(p->a.host, IBV_EVENT_SQ_DRAINED, p->a.qp);
-	assert_false(is_ready(epoll, 0));
-	close(epoll);
 }
 
 static const struct test tests[] = {
@@ -461,9 +365,6 @@ static const struct test tests[] = {
 	TEST(unread_event_goes_with_its_cq_and_others_stay, ONCE, .channel = true),
 	TEST(channel_is_unreadable_once_its_only_event_is_withdrawn, ONCE, .channel = true),
 	TEST(destroying_a_cq_waits_for_its_events_to_be_acknowledged, ONCE, .channel = true),
-	TEST(destroying_a_qp_waits_for_its_events_to_be_acknowledged, ONCE),
-	TEST(unread_event_goes_with_its_qp_and_others_stay, RC | ONE_PROCESS),
-	TEST(asynchronous_events_work_under_epoll_and_without_blocking, ONCE),
 };
 
 int main(int argc, char **argv)

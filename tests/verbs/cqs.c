@@ -177,7 +177,8 @@ static void resizing_below_what_is_unpolled_is_refused(struct pair *p)
 {
 	resize(p, 100);
 	complete_writes(&p->a, 20);
-	assert_refused(p->a.host, ibv_resize_cq(p->a.send_cq, 3), EINVAL, PROVIDER, ".");
+	assert_refused(p->a.host, ibv_resize_cq(p->a.send_cq, 3), EINVAL, PROVIDER,
+		       "cqe is 3.*unpolled");
 	assert_refused(p->a.host, ibv_resize_cq(p->a.send_cq, p->a.host->device.max_cqe + 1),
 		       EINVAL, PROVIDER, "cqe");
 	assert_completions(&p->a, 21, IBV_WC_SUCCESS);

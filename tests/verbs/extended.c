@@ -367,7 +367,7 @@ static void batch_past_the_queue_fails_as_a_whole(struct pair *p)
 
 static void plain_qp_has_no_builders(struct pair *p)
 {
-	assert_null(ibv_qp_to_qp_ex(p->a.qp));
+	assert_not_made(p->a.host, ibv_qp_to_qp_ex(p->a.qp), EOPNOTSUPP, LIBRARY, "send_ops");
 }
 
 static const struct test tests[] = {

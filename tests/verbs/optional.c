@@ -118,7 +118,7 @@ static void member_of_a_group_is_busy(struct pair *p)
 	assert_refused(p->a.host, destroy(p->a.host, p->a.qp), EBUSY, DEVICE, "multicast|group");
 	transfer(&p->a, IBV_WR_SEND, 100);
 	assert_int_equal(leave(&p->a), 0);
-	assert_refused(p->a.host, leave(&p->a), EINVAL, DEVICE, ".");
+	assert_refused(p->a.host, leave(&p->a), EINVAL, DEVICE, "not attached");
 }
 
 static struct ibv_context *import_context(struct host *host)
@@ -161,14 +161,6 @@ static void importing_what_is_no_device_is_refused(struct pair *p)
 	assert_return_code(fd, errno);
 	assert_not_made(p->a.host, ibv_import_device(fd), ENODEV, LIBRARY, "cmd_fd");
 	assert_return_code(close(fd), errno);
-}
-
-static struct ibv_device_attr_ex query_ex(const struct host *host)
-{
-	struct ibv_device_attr_ex attr;
-
-	assert_int_equal(ibv_query_device_ex(host->context, NULL, &attr), 0);
-	return attr;
 }
 
 static void skip_if_present(bool present)

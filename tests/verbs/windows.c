@@ -161,11 +161,11 @@ static void bind_call_checks_its_arguments(struct pair *p)
 	struct ibv_mw *one = add_window(p, IBV_MW_TYPE_1), *two = add_window(p, IBV_MW_TYPE_2);
 	struct ibv_mw_bind bind = { .bind_info = good_binding(p) };
 
-	assert_int_equal(ibv_bind_mw(p->a.qp, two, &bind), EINVAL);
+	assert_refused(p->a.host, ibv_bind_mw(p->a.qp, two, &bind), EINVAL, LIBRARY, "type 2");
 	bind.bind_info.mr = add_region_at(&p->a, add_pd(p->a.host), 0, 64, p->a.addr, 0).mr;
-	assert_int_equal(ibv_bind_mw(p->a.qp, one, &bind), EPERM);
+	assert_refused(p->a.host, ibv_bind_mw(p->a.qp, one, &bind), EPERM, LIBRARY, "PD");
 	bind.bind_info.mr = NULL;
-	assert_int_equal(ibv_bind_mw(p->a.qp, one, &bind), EINVAL);
+	assert_refused(p->a.host, ibv_bind_mw(p->a.qp, one, &bind), EINVAL, LIBRARY, "mr is NULL");
 }
 
 static const struct test tests[] = {

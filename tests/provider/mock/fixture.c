@@ -8,6 +8,7 @@
 
 #include "tests/provider/mock/fixture.h"
 #include "tests/provider/mock/supply.h"
+#include "util/reason.h"
 
 /* The registers, and then room for the queues that the mock allocates. */
 #define FILE_SIZE ((size_t)1 << 30)
@@ -338,6 +339,8 @@ void assert_reason(const char *part)
 {
 	if (provider_is_ours && !strstr(verbena_why(), part))
 		fail_msg("the reason \"%s\" lacks \"%s\"", verbena_why(), part);
+	/* So that the next refusal cannot pass on this one's reason. */
+	verbena_set_why("stale");
 }
 
 void skip_when_sanitized(const char *reason)

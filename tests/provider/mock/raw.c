@@ -220,6 +220,16 @@ static void work_queue_reports_checksums(void **state)
 	assert_int_equal(provider.destroy_wq(wq), 0);
 }
 
+static void work_queue_over_a_limit_is_refused_by_its_own_field(void **state)
+{
+	struct ibv_wq_init_attr attr = { .max_wr = 1 << 20, .pd = card.pd, .cq = card.cq.ibv };
+
+	assert_refused(provider.create_wq(card.context, &attr), EINVAL, "max_wr is 1048576");
+	attr.max_wr = 1;
+	attr.max_sge = 99;
+	assert_refused(provider.create_wq(card.context, &attr), EINVAL, "max_sge is 99");
+}
+
 static const struct CMUnitTest common[] = {
 	TEST(send_queue_is_sized_with_no_address_segment),
 	TEST(frame_lends_its_destination_to_the_control_segment),
@@ -234,6 +244,7 @@ static const struct CMUnitTest common[] = {
 static const struct CMUnitTest own[] = {
 	TEST(destination_may_span_sges_but_must_be_there),
 	TEST(work_queue_reports_checksums),
+	TEST(work_queue_over_a_limit_is_refused_by_its_own_field),
 };
 
 SUITE(raw_suite, common, own);

@@ -84,8 +84,7 @@ static void retire_sends(const struct ibv_wc *wc)
 
 void poll_some(struct cq *cq, int most)
 {
-	/* Zeroed, since a distribution's provider adds a receive's invalidation to the old flags.
-	 */
+	/* Zeroed, since a distribution's provider adds an invalidation to the old flags. */
 	struct ibv_wc wc[MOST_CQ_ENTRIES];
 	int count = ibv_poll_cq(cq->ibv, most, memset(wc, 0, most * sizeof(*wc)));
 
