@@ -194,7 +194,7 @@ static void full_queue_says_whether_polling_can_help(void **state)
 	for (uint32_t i = 0; i < 31; i++)
 		post_send(qp, request(IBV_WR_SEND, i ? 0 : IBV_SEND_SIGNALED));
 	assert_send_refused(qp, request(IBV_WR_SEND, 0), ENOMEM, "max_send_wr is 31");
-	assert_reason("is polled");
+	assert_send_refused(qp, request(IBV_WR_SEND, 0), ENOMEM, "is polled");
 	produce((struct cqe){ .qpn = qp->ibv->qp_num, .opcode = CQE_SENT });
 	poll_one();
 	post_send(qp, request(IBV_WR_SEND, 0));
