@@ -18,6 +18,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/cm/protocol.c \
 	softhca/cm/protocol.h \
 	softhca/cm/query.c \
+	softhca/cm/request.c \
+	softhca/cm/request.h \
 	softhca/cm/resolve.c \
 	softhca/cm/route.c \
 	softhca/cm/route.h

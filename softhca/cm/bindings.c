@@ -3,7 +3,8 @@
  * Who has which port, across the fabric.
  *
  * There is no lock that a stopped process could hold. An id publishes its claim and then looks for
- * rivals; of two that claim at once, at least one sees the other and backs off.
+ * rivals; of two that claim at once, at least one sees the other and backs off. That is why every
+ * access to a tag is sequentially consistent: each store in contend() pairs with sight_next().
  */
 #include "softhca/cm/bindings.h"
 
@@ -53,6 +54,8 @@ static bool sight_next(const struct id *id, uint32_t service, struct sighting *s
 		seen->tag = atomic_load(&binding->tag);
 		if (!seen->tag || (seen->tag & TAG_SERVICE_MASK) != service)
 			continue;
+		/* If the serial is the same afterwards, the record did not change hands meanwhile.
+		 */
 		seen->claim = binding->claim;
 		slot = table_owner(fabric, TABLE_BINDING, seen->index);
 		if (slot < 0 || seen->claim.network != id->network ||

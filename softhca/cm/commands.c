@@ -76,8 +76,7 @@ static int write_event(struct cm_call *call)
 		return refuse(EINVAL, "event is %u; only USER and INTERNAL can be written",
 			      request->event);
 	memcpy(&record.param, &request->arg, sizeof(request->arg));
-	event_post(call->id, &record);
-	return 0;
+	return event_post_written(call->id, &record);
 }
 
 static const struct rule {
@@ -88,35 +87,37 @@ static const struct rule {
 	uint16_t response_at;
 	uint16_t reply_size;
 	uint16_t least_reply_size;
+	bool leads_to_events;
 } rules[] = {
 #define SIZE(type) sizeof(struct rdma_ucm_##type)
 #define AT(type, field) offsetof(struct rdma_ucm_##type, field)
 #define RULE(command, ...) [RDMA_USER_CM_CMD_##command] = { #command, __VA_ARGS__ }
 #define ON_ID(type) SIZE(type), AT(type, id)
-#define REPLY(type, reply) AT(type, response), SIZE(reply), SIZE(reply)
-#define NO_REPLY NONE, 0, 0
+#define REPLY(type, reply) AT(type, response), SIZE(reply), SIZE(reply), false
+#define NO_REPLY NONE, 0, 0, false
+#define EVENTS NONE, 0, 0, true
 	RULE(CREATE_ID, create_id, SIZE(create_id), NONE, REPLY(create_id, create_id_resp)),
 	RULE(DESTROY_ID, destroy_id, ON_ID(destroy_id), REPLY(destroy_id, destroy_id_resp)),
 	RULE(BIND_IP, cm_bind_ip, ON_ID(bind_ip), NO_REPLY),
 	RULE(BIND, cm_bind, ON_ID(bind), NO_REPLY),
 	RULE(LISTEN, cm_listen, ON_ID(listen), NO_REPLY),
-	RULE(RESOLVE_IP, cm_resolve_ip, ON_ID(resolve_ip), NO_REPLY),
-	RULE(RESOLVE_ADDR, cm_resolve_addr, ON_ID(resolve_addr), NO_REPLY),
-	RULE(RESOLVE_ROUTE, cm_resolve_route, ON_ID(resolve_route), NO_REPLY),
-	RULE(CONNECT, cm_connect, AT(connect, ece), AT(connect, id), NO_REPLY),
-	RULE(ACCEPT, cm_accept, AT(accept, ece), AT(accept, id), NO_REPLY),
+	RULE(RESOLVE_IP, cm_resolve_ip, ON_ID(resolve_ip), EVENTS),
+	RULE(RESOLVE_ADDR, cm_resolve_addr, ON_ID(resolve_addr), EVENTS),
+	RULE(RESOLVE_ROUTE, cm_resolve_route, ON_ID(resolve_route), EVENTS),
+	RULE(CONNECT, cm_connect, AT(connect, ece), AT(connect, id), EVENTS),
+	RULE(ACCEPT, cm_accept, AT(accept, ece), AT(accept, id), EVENTS),
 	RULE(REJECT, cm_reject, ON_ID(reject), NO_REPLY),
-	RULE(DISCONNECT, cm_disconnect, ON_ID(disconnect), NO_REPLY),
-	RULE(NOTIFY, cm_notify, ON_ID(notify), NO_REPLY),
-	RULE(SET_OPTION, cm_set_option, ON_ID(set_option), NO_REPLY),
+	RULE(DISCONNECT, cm_disconnect, ON_ID(disconnect), EVENTS),
+	RULE(NOTIFY, cm_notify, ON_ID(notify), EVENTS),
+	RULE(SET_OPTION, cm_set_option, ON_ID(set_option), EVENTS),
 	RULE(QUERY_ROUTE, cm_query_route, ON_ID(query), AT(query, response), SIZE(query_route_resp),
-	     AT(query_route_resp, ibdev_index)),
+	     AT(query_route_resp, ibdev_index), false),
 	RULE(QUERY, cm_query, ON_ID(query), AT(query, response), SIZE(query_addr_resp),
-	     SIZE(query_path_resp)),
+	     SIZE(query_path_resp), false),
 	RULE(INIT_QP_ATTR, cm_init_qp_attr, ON_ID(init_qp_attr), AT(init_qp_attr, response),
-	     sizeof(struct ib_uverbs_qp_attr), sizeof(struct ib_uverbs_qp_attr)),
+	     sizeof(struct ib_uverbs_qp_attr), sizeof(struct ib_uverbs_qp_attr), false),
 	RULE(GET_EVENT, get_event, SIZE(get_event), NONE, AT(get_event, response), SIZE(event_resp),
-	     AT(event_resp, reserved)),
+	     AT(event_resp, reserved), false),
 	RULE(MIGRATE_ID, migrate_id, SIZE(migrate_id), NONE, REPLY(migrate_id, migrate_resp)),
 	RULE(JOIN_IP_MCAST, cm_join_ip, ON_ID(join_ip_mcast), REPLY(join_ip_mcast, create_id_resp)),
 	RULE(JOIN_MCAST, cm_join, ON_ID(join_mcast), REPLY(join_mcast, create_id_resp)),
@@ -165,6 +166,8 @@ static int run(const struct rule *rule, struct cm_call *call)
 	if (rule->id_at != NONE)
 		err = id_find(call->channel,
 			      *(const uint32_t *)(const void *)(request + rule->id_at), &call->id);
+	if (!err && rule->leads_to_events)
+		err = events_reserve(call->id);
 	if (!err)
 		err = rule->handler(call);
 	if (!err && response)

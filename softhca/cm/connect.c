@@ -2,10 +2,10 @@
 /* The commands that make and end a connection. */
 #include <string.h>
 
-#include "softhca/cm/bindings.h"
 #include "softhca/cm/commands.h"
 #include "softhca/cm/events.h"
 #include "softhca/cm/protocol.h"
+#include "softhca/cm/request.h"
 
 #define UDP_QKEY 0x01234567
 #define IPOIB_QKEY 0x0b1b /* of the usual broadcast group */
@@ -33,7 +33,7 @@ static int add_offer(struct message *message, const struct id *id,
 		     unsigned int private_size)
 {
 	message->offer = (struct offer){
-		.qpn = param->qp_num & 0xffffff,
+		.qpn = param->qp_num & NUMBER_MASK,
 		.psn = id->psn,
 		.qkey = id->source.any.sa_family == AF_IB && param->qkey ? param->qkey :
 									   cm_qkey(id),
@@ -68,27 +68,6 @@ static int send_and_enter(struct id *id, struct message *message, enum id_state 
 	return 0;
 }
 
-static int send_request(struct id *id, struct message *message)
-{
-	unsigned int slot;
-	int err = -ENOENT;
-
-	if (binding_find_listener(id, &slot, &message->to)) {
-		id->remote_slot = (int)slot;
-		err = protocol_send(id, message);
-	}
-	if (err)
-		id->remote_slot = NO_SLOT;
-	if (err && err != -ENOENT)
-		return err;
-	stand_by_offer(id, &message->offer);
-	id->retry_count = message->offer.retry_count;
-	id_enter(id, ID_REQ_SENT);
-	if (err)
-		protocol_suffer_rejection(id, REJECT_INVALID_SERVICE);
-	return 0;
-}
-
 int cm_connect(struct cm_call *call)
 {
 	const struct rdma_ucm_connect *request = call->request;
@@ -113,7 +92,13 @@ int cm_connect(struct cm_call *call)
 		return refuse(EINVAL, "the id's QP type is %d, which cannot connect", id->qp_type);
 	err = add_offer(&message, id, &request->conn_param, request->ece,
 			protocol_request_size(id));
-	return err ? err : send_request(id, &message);
+	if (!err)
+		err = request_send(id, &message);
+	if (err)
+		return err;
+	stand_by_offer(id, &message.offer);
+	id->retry_count = message.offer.retry_count;
+	return 0;
 }
 
 /* With no parameters, it is the active side's word that its QP is ready. */

@@ -33,11 +33,9 @@ static void dequeue(struct event *event)
 	channel->count_event(channel, false);
 }
 
-static struct event *make_event(struct id *id, struct id *request,
+static struct event *fill_event(struct event *event, struct id *id, struct id *request,
 				const struct rdma_ucm_event_resp *record)
 {
-	struct event *event = malloc(sizeof(*event));
-
 	if (!event)
 		return NULL;
 	*event = (struct event){ .id = id, .request = request, .record = *record };
@@ -46,12 +44,58 @@ static struct event *make_event(struct id *id, struct id *request,
 	return event;
 }
 
+static struct event *make_event(struct id *id, struct id *request,
+				const struct rdma_ucm_event_resp *record)
+{
+	return fill_event(malloc(sizeof(struct event)), id, request, record);
+}
+
+int events_reserve(struct id *id)
+{
+	for (int i = 0; i < EVENTS_PER_COMMAND; i++) {
+		if (!id->spare_events[i])
+			id->spare_events[i] = malloc(sizeof(struct event));
+		if (!id->spare_events[i])
+			return refuse(ENOMEM, "no memory for the id's next events");
+	}
+	return 0;
+}
+
+static struct event *take_spare(struct id *id)
+{
+	struct event *event = NULL;
+
+	for (int i = 0; i < EVENTS_PER_COMMAND && !event; i++) {
+		event = id->spare_events[i];
+		id->spare_events[i] = NULL;
+	}
+	return event;
+}
+
 void event_post(struct id *id, const struct rdma_ucm_event_resp *record)
 {
-	struct event *event = id->uid ? make_event(id, NULL, record) : NULL;
+	struct event *event;
 
+	if (!id->uid)
+		return;
+	event = make_event(id, NULL, record);
+	if (!event)
+		event = fill_event(take_spare(id), id, NULL, record);
 	if (event)
 		enqueue(event);
+}
+
+int event_post_written(struct id *id, const struct rdma_ucm_event_resp *record)
+{
+	struct event *event;
+
+	if (!id->uid)
+		return 0;
+	event = make_event(id, NULL, record);
+	if (!event)
+		return refuse(ENOMEM, "no memory for an event");
+	enqueue(event);
+	return 0;
 }
 
 void event_post_plain(struct id *id, enum cm_event_type type, int status)
@@ -153,6 +197,8 @@ void events_withdraw_for(struct id *id)
 			id_destroy(event->request);
 		free(event);
 	}
+	for (int i = 0; i < EVENTS_PER_COMMAND; i++)
+		free(id->spare_events[i]);
 }
 
 void events_migrate(struct id *id, struct cm_channel *channel)

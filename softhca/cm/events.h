@@ -5,9 +5,15 @@
 
 #include "softhca/cm/groups.h"
 
-/* These fill in the ids. As in the kernel, an event that there is no memory for is lost. */
+/* Sets memory aside for what a command leads to, so that only the command can fail for lack of it.
+ */
+int events_reserve(struct id *id);
+
+/* These fill in the ids. */
 void event_post(struct id *id, const struct rdma_ucm_event_resp *record);
 void event_post_plain(struct id *id, enum cm_event_type type, int status);
+/* The program's own, which takes none of that memory. */
+int event_post_written(struct id *id, const struct rdma_ucm_event_resp *record);
 /* Queues the request of a new id for its listener. */
 int event_post_request(struct id *id, const struct rdma_ucm_event_resp *record);
 /* The event names the group, by @uid and its handle, in place of its id. */
@@ -15,7 +21,7 @@ int event_post_join(struct group *group, uint64_t uid, const struct rdma_ucm_eve
 
 /* False if the channel has none. */
 bool event_take(struct cm_channel *channel, struct rdma_ucm_event_resp *record);
-/* Also destroys the ids of a listener's unreported requests. */
+/* The id is being destroyed. Also destroys the ids of a listener's unreported requests. */
 void events_withdraw_for(struct id *id);
 void events_withdraw_join(const struct group *group);
 /* Moves the id, with its events and those ids. */

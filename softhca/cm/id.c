@@ -37,7 +37,7 @@ static const struct state_rule {
 
 int id_require(const struct id *id, unsigned int states, const char *action)
 {
-	if (states & 1U << id->state)
+	if (id_is_in(id, states))
 		return 0;
 	return refuse(EINVAL, "cannot %s: the id %s", action, state_rules[id->state].description);
 }
@@ -45,6 +45,8 @@ int id_require(const struct id *id, unsigned int states, const char *action)
 void id_enter(struct id *id, enum id_state state)
 {
 	id->state = state;
+	free(id->held_request);
+	id->held_request = NULL;
 	list_remove(&id->timer);
 	if (!state_rules[state].timeout)
 		return;
@@ -85,7 +87,7 @@ int id_create(struct cm_channel *channel, uint16_t port_space, enum ibv_qp_type 
 		.remote_device = NO_DEVICE,
 		.route.mtu = PORT_MTU,
 		.remote_slot = NO_SLOT,
-		.psn = fabric_random() & 0xffffff,
+		.psn = fabric_random() & NUMBER_MASK,
 	};
 	list_init(&id->groups);
 	list_init(&id->overflow);
@@ -104,6 +106,7 @@ void id_destroy(struct id *id)
 	sparse_remove(&id->cm->handles, &id->cm->first_free_handle, id_handle(id));
 	list_remove(&id->timer);
 	list_remove(&id->node);
+	free(id->held_request);
 	free(id);
 }
 

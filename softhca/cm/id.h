@@ -10,6 +10,8 @@
 #include "util/sparse.h"
 
 #define NO_SLOT (-1)
+/* The most that an id gets before its next command: ESTABLISHED and DISCONNECTED, say. */
+#define EVENTS_PER_COMMAND 2
 
 /* The kernel's numbers, which its UAPI headers leave to the library. */
 enum cm_event_type {
@@ -69,6 +71,7 @@ struct id {
 	uint64_t uid;		   /* 0 until a request is accepted: events are dropped till then */
 	uint32_t events_queued;
 	uint32_t events_reported;
+	struct event *spare_events[EVENTS_PER_COMMAND];
 
 	enum id_state state;
 	uint16_t port_space;
@@ -92,6 +95,7 @@ struct id {
 	struct list_node overflow; /* events for those beyond it */
 	struct id *listener;	   /* until the application has been told of this id */
 
+	struct held_request *held_request; /* in ID_REQ_SENT, while nobody listens */
 	int remote_slot;
 	uint64_t remote_id;
 	uint32_t psn;
@@ -116,6 +120,11 @@ struct id *id_by_communication_id(const struct cm *cm, uint64_t communication_id
 int id_require(const struct id *id, unsigned int states, const char *action);
 /* Starts the new state's timer, if it has one. */
 void id_enter(struct id *id, enum id_state state);
+
+static inline bool id_is_in(const struct id *id, unsigned int states)
+{
+	return states & 1U << id->state;
+}
 
 static inline uint32_t id_handle(const struct id *id)
 {

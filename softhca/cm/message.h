@@ -15,6 +15,8 @@
 #define PRIVATE_SIDR_REP 136
 #define PRIVATE_IP_HEADER 36
 
+#define NUMBER_MASK 0xffffff /* of a QPN or a PSN */
+
 #define REJECT_TIMEOUT 4
 #define REJECT_INVALID_SERVICE 8
 #define REJECT_CONSUMER 28

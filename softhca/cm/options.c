@@ -79,9 +79,12 @@ static int set_path(struct id *id, const struct ib_path_rec_data *paths, size_t 
 		return err;
 	while (paths < end && paths->flags != USABLE_PATH)
 		paths++;
-	if (size % sizeof(*paths) || paths == end)
-		return refuse(EINVAL, "the option's %zu bytes hold no primary, bidirectional path",
-			      size);
+	if (size % sizeof(*paths))
+		return refuse(EINVAL, "optlen is %zu; a path has %zu bytes", size, sizeof(*paths));
+	if (paths == end)
+		return refuse(EINVAL,
+			      "none of the %zu paths has flags %#x: GMP, primary, bidirectional",
+			      size / sizeof(*paths), USABLE_PATH);
 	memcpy(&record, paths->path_rec, sizeof(record));
 	err = route_from_wire_record(id, &record);
 	if (err)

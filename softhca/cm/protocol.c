@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "softhca/cm/events.h"
+#include "softhca/cm/request.h"
 #include "softhca/cm/route.h"
 #include "softhca/fabric/port.h"
 
@@ -13,11 +14,6 @@
 static struct cm *cm_of(struct mailbox *mailbox)
 {
 	return container_of(mailbox, struct cm, mailbox);
-}
-
-static bool is_in(const struct id *id, unsigned int states)
-{
-	return states & 1U << id->state;
 }
 
 int protocol_send(const struct id *id, struct message *message)
@@ -157,31 +153,34 @@ static void receive_rejection(struct id *id, const struct message *message)
 	event_post(id, &event);
 }
 
-void protocol_suffer_rejection(struct id *id, uint8_t reason)
-{
-	receive_rejection(id, &(struct message){ .reason = reason });
-}
-
 static void change(struct id *id, enum id_state state, enum cm_event_type event, int status)
 {
 	id_enter(id, state);
 	event_post_plain(id, event, status);
 }
 
+void protocol_fail_request(struct id *id, int err)
+{
+	if (err == -ENOENT)
+		receive_rejection(id, &(struct message){ .reason = REJECT_INVALID_SERVICE });
+	else
+		change(id, ID_CLOSED, CM_UNREACHABLE, err);
+}
+
 /* False if the message has no place in the id's state. */
 static bool take_message(struct id *id, const struct message *message)
 {
-	if (message->kind == MESSAGE_REP && is_in(id, STATE(REQ_SENT)))
+	if (message->kind == MESSAGE_REP && id_is_in(id, STATE(REQ_SENT)))
 		receive_reply(id, message);
 	else if (message->kind == MESSAGE_REJ &&
-		 is_in(id, CONNECTING | STATE(ESTABLISHED) | STATE(DREQ_SENT)))
+		 id_is_in(id, CONNECTING | STATE(ESTABLISHED) | STATE(DREQ_SENT)))
 		receive_rejection(id, message);
-	else if (message->kind == MESSAGE_RTU && is_in(id, STATE(REP_SENT)))
+	else if (message->kind == MESSAGE_RTU && id_is_in(id, STATE(REP_SENT)))
 		change(id, ID_ESTABLISHED, CM_ESTABLISHED, 0);
 	else if (message->kind == MESSAGE_DREQ &&
-		 is_in(id, STATE(REP_SENT) | STATE(ESTABLISHED) | STATE(DREQ_SENT)))
+		 id_is_in(id, STATE(REP_SENT) | STATE(ESTABLISHED) | STATE(DREQ_SENT)))
 		change(id, ID_DREQ_RECEIVED, CM_DISCONNECTED, 0);
-	else if (message->kind == MESSAGE_DREP && is_in(id, STATE(DREQ_SENT)))
+	else if (message->kind == MESSAGE_DREP && id_is_in(id, STATE(DREQ_SENT)))
 		change(id, ID_TIMEWAIT, CM_DISCONNECTED, 0);
 	else
 		return false;
@@ -289,7 +288,10 @@ static void expire(struct id *id)
 
 void protocol_tick(struct mailbox *mailbox, uint64_t now)
 {
-	list_for_each_safe(struct id, id, &cm_of(mailbox)->timers, timer)
-		if (id->deadline <= now)
+	list_for_each_safe(struct id, id, &cm_of(mailbox)->timers, timer) {
+		if (id->held_request)
+			request_retry(id, now);
+		else if (id->deadline <= now)
 			expire(id);
+	}
 }

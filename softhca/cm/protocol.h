@@ -5,10 +5,11 @@
 
 #include "softhca/cm/id.h"
 
-/* Fills in the communication ids. To an end that has died, it succeeds and does nothing. */
+/* Fills in the communication ids. To an end that has died it sends nothing, and may give -ENOENT.
+ */
 int protocol_send(const struct id *id, struct message *message);
-/* Acts as if the other end had sent a rejection. */
-void protocol_suffer_rejection(struct id *id, uint8_t reason);
+/* The id's request could not be sent, for @err. With -ENOENT, nobody listens. */
+void protocol_fail_request(struct id *id, int err);
 /* The id is being destroyed. */
 void protocol_abandon(struct id *id);
 /* The bytes of private data that a request for this id carries. */

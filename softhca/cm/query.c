@@ -41,13 +41,13 @@ static union address as_gid(const struct id *id, const union address *address, u
 
 static int query_addresses(struct cm_call *call, union address source, union address destination)
 {
+	const size_t least = offsetof(struct rdma_ucm_query_addr_resp, ibdev_index);
 	struct rdma_ucm_query_addr_resp *reply = call->reply;
 	const struct id *id = call->id;
 
-	if (call->reply_room < offsetof(struct rdma_ucm_query_addr_resp, ibdev_index))
-		return refuse(ENOSPC,
-			      "QUERY has room for %zu bytes of reply, too few for addresses",
-			      call->reply_room);
+	if (call->reply_room < least)
+		return refuse(ENOSPC, "QUERY has room for %zu bytes of reply; addresses need %zu",
+			      call->reply_room, least);
 	reply->src_size = address_size(&source);
 	reply->dst_size = address_size(&destination);
 	memcpy(&reply->src_addr, &source, reply->src_size);

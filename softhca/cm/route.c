@@ -156,7 +156,9 @@ int route_from_wire_record(struct id *id, const struct ibv_path_record *record)
 		return refuse(EINVAL, "the path's mtu is %u; this device allows %d to %d", mtu,
 			      IBV_MTU_256, PORT_MTU);
 	if (device >= MAX_DEVICES && id_is_on_ethernet(id))
-		return refuse(EINVAL, "no port has the path's dgid");
+		return refuse(EINVAL, "the path's dgid is %s, which no port has",
+			      inet_ntop(AF_INET6, &record->dgid, (char[INET6_ADDRSTRLEN]){ 0 },
+					INET6_ADDRSTRLEN));
 	if (device >= MAX_DEVICES)
 		return refuse(EINVAL, "the path's dlid is %u, which no port has",
 			      be16toh(record->dlid));

@@ -79,13 +79,13 @@ static int open_channel(struct cm_file *file, unsigned int devices)
 	int err = 0;
 
 	engine_enter(engine);
-	mailbox = engine->mailbox;
-	if (!mailbox)
+	if (!engine->mailbox) {
 		err = cm_create(engine->fabric, devices, &mailbox);
-	if (!err) {
-		mail_serve(engine, mailbox);
-		cm_channel_open(&file->channel, mailbox, file->beacon.file.fd, count_event);
+		if (!err)
+			mail_serve(engine, mailbox);
 	}
+	if (!err)
+		cm_channel_open(&file->channel, engine->mailbox, file->beacon.file.fd, count_event);
 	engine_leave(engine);
 	return err;
 }

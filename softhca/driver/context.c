@@ -12,9 +12,6 @@
 #include "softhca/fabric/records.h"
 #include "softhca/fabric/storage.h"
 
-#define SLOW_QUEUES 8
-#define FIRMWARE_US 500
-
 /* The UAR, BlueFlame, an unused page and the clock. */
 #define REGISTER_PAGES 4
 #define CLOCK_PAGE 3
@@ -108,25 +105,6 @@ int command_get_context(struct context *context, struct command *command)
 	return 0;
 }
 
-/*
- * On a card the caller sleeps while the firmware makes a queue, and programs count on it: a server
- * announces itself, and gets to listen while its client makes queues. Such races are at start-up,
- * so a process's later queues are spared. The time is enough for that, and is not a card's.
- */
-static void wait_as_for_firmware(const void *bytes)
-{
-	static _Atomic uint32_t slow_queues;
-	uint32_t command;
-
-	memcpy(&command, bytes, sizeof(command));
-	command &= IB_USER_VERBS_CMD_COMMAND_MASK;
-	if ((command == IB_USER_VERBS_CMD_CREATE_CQ || command == IB_USER_VERBS_CMD_CREATE_QP) &&
-	    slow_queues < SLOW_QUEUES) {
-		slow_queues++;
-		usleep(FIRMWARE_US);
-	}
-}
-
 static int write_command(struct file *file, const void *bytes, size_t length)
 {
 	int err, cancel_state = forbid_cancel();
@@ -135,8 +113,6 @@ static int write_command(struct file *file, const void *bytes, size_t length)
 	engine_catch_up(file->engine);
 	err = command_run(context_of_file(file), bytes, length);
 	engine_leave(file->engine);
-	if (!err)
-		wait_as_for_firmware(bytes);
 	restore_cancel(cancel_state);
 	return err;
 }

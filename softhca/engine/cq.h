@@ -5,8 +5,8 @@
 
 #include <string.h>
 
+#include "softhca/engine/engine.h"
 #include "softhca/engine/format.h"
-#include "softhca/engine/timer.h"
 
 #define DEVICE_CLOCK_KHZ 250000
 #define DEVICE_CLOCK_MASK ((UINT64_C(1) << 48) - 1)

@@ -12,6 +12,7 @@
 
 #include "softhca/engine/hunch.h"
 #include "softhca/engine/lock.h"
+#include "softhca/engine/timer.h"
 #include "softhca/fabric/clock.h"
 #include "softhca/fabric/counters.h"
 #include "util/list.h"
@@ -62,6 +63,7 @@ struct engine {
 	unsigned int trusted_arms; /* a wait that listens for itself is expected after these */
 
 	struct mailbox *mailbox; /* may be NULL */
+	struct timer mail_timer;
 	struct list_node all_qps;
 	struct list_node all_peers;
 	struct list_node detours;

@@ -13,39 +13,47 @@ struct letter {
 	unsigned char bytes[];
 };
 
-static bool post(struct peer *peer, const struct letter *letter)
+static bool post(struct peer *peer, const void *bytes, size_t length)
 {
 	struct parcel parcel;
 
-	if (!link_prepare(&peer->link, letter->length, &parcel))
+	if (!link_prepare(&peer->link, length, &parcel))
 		return false;
 	*(struct packet *)parcel.header = (struct packet){ .operation = OP_MAIL };
-	memcpy(parcel.payload, letter->bytes, letter->length);
+	memcpy(parcel.payload, bytes, length);
 	/* No QP has the number 0, so the completer passes over it. */
 	peer->flights[peer->link.sent % LINK_CELLS] = (struct flight){ .qpn = 0 };
 	link_send(&peer->link);
 	return true;
 }
 
-void mail_flush(struct peer *peer)
+static void announce(struct peer *peer)
 {
-	bool was_polling, any = false;
+	bool was_polling;
 
-	list_for_each_safe(struct letter, letter, &peer->outbox, node) {
-		if (!post(peer, letter))
-			break;
-		list_remove(&letter->node);
-		free(letter);
-		any = true;
-	}
-	peer_activate(peer);
-	if (!any || peer == peer->engine->loopback)
+	if (peer == peer->engine->loopback)
 		return;
 	/* Ring even if it was polling: a program that waits for a connection event has stopped. */
 	was_polling = bell_patience_us(peer->link.peer);
 	link_announce(&peer->link);
 	if (was_polling)
 		bell_ring(peer->link.peer);
+}
+
+void mail_flush(struct peer *peer)
+{
+	bool any = false;
+
+	list_for_each_safe(struct letter, letter, &peer->outbox, node) {
+		if (!post(peer, letter->bytes, letter->length))
+			break;
+		list_remove(&letter->node);
+		free(letter);
+		any = true;
+	}
+	peer_activate(peer);
+	if (any)
+		announce(peer);
 }
 
 void mail_discard(struct peer *peer)
@@ -62,6 +70,13 @@ static int send_letter(struct mailbox *mailbox, unsigned int slot, const void *b
 
 	if (err)
 		return err;
+	/* With room on the link it needs no memory, which an id's last word could not ask for
+	 * again. */
+	if (list_empty(&peer->outbox) && post(peer, bytes, length)) {
+		peer_activate(peer);
+		announce(peer);
+		return 0;
+	}
 	letter = malloc(sizeof(*letter) + length);
 	if (!letter)
 		return refuse(ENOMEM, "no memory for a message to another process");
@@ -72,11 +87,30 @@ static int send_letter(struct mailbox *mailbox, unsigned int slot, const void *b
 	return 0;
 }
 
+static void tick(struct timer *timer)
+{
+	struct mailbox *mailbox = container_of(timer, struct engine, mail_timer)->mailbox;
+	int cancel_state = forbid_cancel();
+
+	mailbox->tick(mailbox, clock_now());
+	restore_cancel(cancel_state);
+}
+
+static void tick_within(struct mailbox *mailbox, uint64_t delay)
+{
+	struct engine *engine = mailbox->carrier;
+
+	if (!timer_is_running(&engine->mail_timer))
+		timer_start(engine, &engine->mail_timer, delay);
+}
+
 void mail_serve(struct engine *engine, struct mailbox *mailbox)
 {
 	mailbox->send = send_letter;
+	mailbox->tick_within = tick_within;
 	mailbox->carrier = engine;
 	engine->mailbox = mailbox;
+	timer_init(&engine->mail_timer, tick);
 }
 
 /* These two run in any thread that polls, which must not be cancelled with the lock held. */

@@ -2,6 +2,7 @@
 /* Deadlines, which polls and the engine's thread watch. */
 #include "softhca/engine/timer.h"
 
+#include "softhca/engine/engine.h"
 #include "softhca/fabric/bell.h"
 
 void timer_start(struct engine *engine, struct timer *timer, uint64_t delay)

@@ -3,7 +3,10 @@
 #ifndef SOFTHCA_ENGINE_TIMER_H
 #define SOFTHCA_ENGINE_TIMER_H
 
-#include "softhca/engine/engine.h"
+#include "softhca/fabric/clock.h"
+#include "util/list.h"
+
+struct engine;
 
 struct timer {
 	struct list_node node;

@@ -13,6 +13,8 @@
 struct mailbox {
 	/* Set by the carrier. -ENOENT, with no reason, says that the member is dead. */
 	int (*send)(struct mailbox *mailbox, unsigned int slot, const void *letter, size_t length);
+	/* Asks for a tick in about @delay nanoseconds, unless one has been asked for already. */
+	void (*tick_within)(struct mailbox *mailbox, uint64_t delay);
 	void *carrier;
 
 	/* Set by the owner. @letter is in shared memory. */
@@ -20,7 +22,7 @@ struct mailbox {
 			size_t length);
 	/* Comes after the member's last letter, if any letter went either way. */
 	void (*member_gone)(struct mailbox *mailbox, unsigned int slot);
-	/* Several times a second. */
+	/* Several times a second, and when asked for. */
 	void (*tick)(struct mailbox *mailbox, uint64_t now);
 	void (*free)(struct mailbox *mailbox);
 };

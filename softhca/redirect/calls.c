@@ -28,8 +28,8 @@
 /* The definition that ours hides. */
 struct next {
 	const char *name;
-	const char *version; /* if a search by name alone could miss it, or find an older one */
-	void *_Atomic function;
+	const char *version;	/* if a search by name alone could miss it, or find an older one */
+	void *_Atomic function; /* threads that race store the same value */
 };
 
 static void *find(struct next *next)

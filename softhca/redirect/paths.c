@@ -15,6 +15,8 @@
 #include "util/cancel.h"
 #include "util/reason.h"
 
+#define LOCK_PAUSE_US 100
+
 static const char *const folders[] = {
 	"/dev/infiniband",	     "/sys/class/infiniband",	    "/sys/class/infiniband_cm",
 	"/sys/class/infiniband_mad", "/sys/class/infiniband_verbs", "/sys/class/misc/rdma_cm",
@@ -52,11 +54,13 @@ bool is_redirected(const char *path)
 	return false;
 }
 
+/* The exchange pairs with the store in unlock_place(). A lock taken before a fork is free after it.
+ */
 static void lock_place(pid_t self)
 {
 	inside = true;
 	while (atomic_exchange(&place.locked_by, self) == self)
-		usleep(100);
+		usleep(LOCK_PAUSE_US);
 }
 
 static void unlock_place(void)

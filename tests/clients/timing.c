@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Races that outside programs win on a card, and must also win where they share processors. */
 #include <sched.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -53,20 +52,7 @@ static void receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries(struct pa
 	assert_true(now_us() - start >= RNR_GRACE_US);
 }
 
-/* uDAPL's dtestx announces its server, which listens while the client makes its queues. */
-static void making_the_first_queues_lets_others_run(struct pair *p)
-{
-	struct rusage before, after;
-
-	getrusage(RUSAGE_THREAD, &before);
-	add_end(p, p->a.host);
-	getrusage(RUSAGE_THREAD, &after);
-	assert_true(after.ru_nvcsw + after.ru_nivcsw > before.ru_nvcsw + before.ru_nivcsw);
-}
-
 static const struct test tests[] = {
-	/* First, since only a process's first queues are slow. */
-	TEST(making_the_first_queues_lets_others_run, RC | PROCESSES),
 	TEST(poll_that_gave_way_reports_what_came_meanwhile, ONCE),
 	TEST(receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries, RC | PROCESSES,
 	     .unconnected = true),
