@@ -23,6 +23,7 @@ librdmacm_librdmacm_la_SOURCES = \
 	librdmacm/endpoint.c \
 	librdmacm/event.c \
 	librdmacm/explain.c \
+	librdmacm/explain.h \
 	librdmacm/id.c \
 	librdmacm/id.h \
 	librdmacm/lookup.c \

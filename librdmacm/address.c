@@ -3,9 +3,9 @@
 #include <arpa/inet.h>
 #include <infiniband/ib.h>
 #include <infiniband/marshall.h>
+#include <stdio.h>
 
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
 
 socklen_t cm_address_size(const struct sockaddr *addr)
 {
@@ -66,20 +66,28 @@ __be16 rdma_get_dst_port(struct rdma_cm_id *id)
 	return port_of(rdma_get_peer_addr(id));
 }
 
+struct cm_address_text cm_address_text(const struct sockaddr *addr)
+{
+	union any_address copy = copy_of(addr);
+	struct cm_address_text result = { "no address" };
+	char host[INET6_ADDRSTRLEN];
+
+	if (addr->sa_family == AF_INET)
+		inet_ntop(AF_INET, &copy.in.sin_addr, host, sizeof(host));
+	else if (addr->sa_family == AF_INET6)
+		inet_ntop(AF_INET6, &copy.in6.sin6_addr, host, sizeof(host));
+	else if (addr->sa_family == AF_IB)
+		inet_ntop(AF_INET6, &copy.ib.sib_addr, host, sizeof(host));
+	else
+		return result;
+	snprintf(result.text, sizeof(result.text), "%s port %u", host, be16toh(port_of(addr)));
+	return result;
+}
+
 /* Puts the address in front of the reason that a command left. */
 static int failed_on(int err, const char *action, const struct sockaddr *addr)
 {
-	union any_address copy = copy_of(addr);
-	char text[INET6_ADDRSTRLEN];
-
-	if (addr->sa_family == AF_INET)
-		inet_ntop(AF_INET, &copy.in.sin_addr, text, sizeof(text));
-	else if (addr->sa_family == AF_INET6)
-		inet_ntop(AF_INET6, &copy.in6.sin6_addr, text, sizeof(text));
-	else
-		inet_ntop(AF_INET6, &copy.ib.sib_addr, text, sizeof(text));
-	return refuse(-err, "cannot %s %s port %u: %s", action, text, be16toh(port_of(addr)),
-		      verbena_why());
+	return refuse(-err, "cannot %s %s: %s", action, cm_address_text(addr).text, verbena_why());
 }
 
 static int take_device(struct cm_id *id, const struct rdma_ucm_query_route_resp *reply)
@@ -162,17 +170,16 @@ static int bind_address(struct cm_id *id, const struct sockaddr *addr)
 	return err ? failed_on(err, "bind to", addr) : cm_refresh_route(id);
 }
 
-int cm_bind_addr(struct rdma_cm_id *rdma_id, struct sockaddr *addr)
+int cm_bind_addr(struct cm_id *id, struct sockaddr *addr)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err = cm_check_address(addr, "addr");
 
 	if (err)
-		return as_minus_one(err);
+		return err;
 	cm_lock(id);
 	err = bind_address(id, addr);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }
 
 static int resolve_address(struct cm_id *id, const struct sockaddr *src, const struct sockaddr *dst,
@@ -198,33 +205,30 @@ static int resolve_address(struct cm_id *id, const struct sockaddr *src, const s
 	return 0;
 }
 
-int cm_resolve_addr(struct rdma_cm_id *rdma_id, struct sockaddr *src_addr,
-		    struct sockaddr *dst_addr, int timeout_ms)
+int cm_resolve_addr(struct cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr,
+		    int timeout_ms)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err = cm_check_address(dst_addr, "dst_addr");
 
 	if (!err && src_addr && src_addr->sa_family != AF_UNSPEC)
 		err = cm_check_address(src_addr, "src_addr");
 	if (err)
-		return as_minus_one(err);
+		return err;
 	cm_lock(id);
 	err = resolve_address(id, src_addr, dst_addr, timeout_ms);
 	return cm_unlock_and_await(id, err);
 }
 
-int cm_resolve_route(struct rdma_cm_id *rdma_id, int timeout_ms)
+int cm_resolve_route(struct cm_id *id, int timeout_ms)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_resolve_route request = { .id = id->handle, .timeout_ms = timeout_ms };
 
 	cm_lock(id);
 	return cm_unlock_and_await(id, cm_command(id, RDMA_USER_CM_CMD_RESOLVE_ROUTE, &request));
 }
 
-int cm_listen(struct rdma_cm_id *rdma_id, int backlog)
+int cm_listen(struct cm_id *id, int backlog)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_listen request = { .id = id->handle, .backlog = backlog };
 	int err;
 
@@ -233,8 +237,8 @@ int cm_listen(struct rdma_cm_id *rdma_id, int backlog)
 	if (!err)
 		id->listening = true;
 	/* An id that was not bound has just been given a port. */
-	if (!err && !rdma_get_src_port(rdma_id))
+	if (!err && !rdma_get_src_port(&id->rdma))
 		err = cm_refresh_route(id);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }

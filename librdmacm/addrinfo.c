@@ -8,9 +8,7 @@
 
 #include "librdmacm/id.h"
 
-enum {
-	DEFAULT_PKEY = 0xffff
-};
+#define DEFAULT_PKEY 0xffff
 
 struct rdma_addrinfo *cm_addrinfo_new(const struct rdma_addrinfo *hints)
 {
@@ -191,8 +189,8 @@ static int look_up(const char *node, const char *service, const struct rdma_addr
 }
 
 /*
- * Both wildcards, IPv4 first as the resolver has them. Asked for both at once, it reads files and
- * opens sockets to sort them, and a server that is slow to listen loses to its client.
+ * Both wildcards, IPv4 first. Asked for both at once, the resolver would order them by the host's
+ * routes, and a server takes the first: which family it listened on would vary from host to host.
  */
 static int list_wildcards(const char *service, const struct rdma_addrinfo *hints,
 			  struct rdma_addrinfo **res)

@@ -5,8 +5,7 @@
 
 #include <rdma/rdma_cma.h>
 
-/* An entry without addresses, whose QP type and port space are those of @hints or follow from them.
- */
+/* An entry without addresses. A QP type or port space that @hints lacks follows from the other. */
 struct rdma_addrinfo *cm_addrinfo_new(const struct rdma_addrinfo *hints);
 
 /* These copy the address. */

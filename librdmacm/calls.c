@@ -2,7 +2,6 @@
 /* The public calls on an id that the layers see, and can make fail. */
 #include "librdmacm/calls.h"
 
-#include "libibverbs/boundary.h"
 #include "libibverbs/layer/call.h"
 
 static struct ibv_context *context_of(const struct rdma_cm_id *id)
@@ -13,34 +12,35 @@ static struct ibv_context *context_of(const struct rdma_cm_id *id)
 #define ANNOUNCED(name, id, work)                                                  \
 	({                                                                         \
 		struct verbena_call call = VERBENA_CALL(name, context_of(id), id); \
-		as_minus_one(verbena_announce(&call, (work) ? -errno : 0));        \
+		as_minus_one(verbena_announce(&call, work));                       \
 	})
 
 int rdma_set_option(struct rdma_cm_id *id, int level, int optname, void *optval, size_t optlen)
 {
-	return ANNOUNCED(rdma_set_option, id, cm_set_option(id, level, optname, optval, optlen));
+	return ANNOUNCED(rdma_set_option, id,
+			 cm_set_option(cm_id_of(id), level, optname, optval, optlen));
 }
 
 int rdma_bind_addr(struct rdma_cm_id *id, struct sockaddr *addr)
 {
-	return ANNOUNCED(rdma_bind_addr, id, cm_bind_addr(id, addr));
+	return ANNOUNCED(rdma_bind_addr, id, cm_bind_addr(cm_id_of(id), addr));
 }
 
 int rdma_resolve_addr(struct rdma_cm_id *id, struct sockaddr *src_addr, struct sockaddr *dst_addr,
 		      int timeout_ms)
 {
 	return ANNOUNCED(rdma_resolve_addr, id,
-			 cm_resolve_addr(id, src_addr, dst_addr, timeout_ms));
+			 cm_resolve_addr(cm_id_of(id), src_addr, dst_addr, timeout_ms));
 }
 
 int rdma_resolve_route(struct rdma_cm_id *id, int timeout_ms)
 {
-	return ANNOUNCED(rdma_resolve_route, id, cm_resolve_route(id, timeout_ms));
+	return ANNOUNCED(rdma_resolve_route, id, cm_resolve_route(cm_id_of(id), timeout_ms));
 }
 
 int rdma_listen(struct rdma_cm_id *id, int backlog)
 {
-	return ANNOUNCED(rdma_listen, id, cm_listen(id, backlog));
+	return ANNOUNCED(rdma_listen, id, cm_listen(cm_id_of(id), backlog));
 }
 
 int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv_pd *pd,
@@ -51,71 +51,73 @@ int rdma_create_ep(struct rdma_cm_id **id, struct rdma_addrinfo *res, struct ibv
 
 int rdma_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **id)
 {
-	return ANNOUNCED(rdma_get_request, listen, cm_get_request(listen, id));
+	return ANNOUNCED(rdma_get_request, listen, cm_get_request(cm_id_of(listen), id));
 }
 
 int rdma_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
-	return ANNOUNCED(rdma_create_qp, id, cm_create_qp(id, pd, qp_init_attr));
+	return ANNOUNCED(rdma_create_qp, id, cm_create_qp(cm_id_of(id), pd, qp_init_attr));
 }
 
 int rdma_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
 {
-	return ANNOUNCED(rdma_create_qp, id, cm_create_qp_ex(id, qp_init_attr));
+	return ANNOUNCED(rdma_create_qp, id, cm_create_qp_ex(cm_id_of(id), qp_init_attr));
 }
 
 int rdma_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
-	return ANNOUNCED(rdma_create_srq, id, cm_create_srq(id, pd, attr));
+	return ANNOUNCED(rdma_create_srq, id, cm_create_srq(cm_id_of(id), pd, attr));
 }
 
 int rdma_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
-	return ANNOUNCED(rdma_create_srq, id, cm_create_srq_ex(id, attr));
+	return ANNOUNCED(rdma_create_srq, id, cm_create_srq_ex(cm_id_of(id), attr));
 }
 
 int rdma_connect(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
-	return ANNOUNCED(rdma_connect, id, cm_connect(id, conn_param));
+	return ANNOUNCED(rdma_connect, id, cm_connect(cm_id_of(id), conn_param));
 }
 
 int rdma_establish(struct rdma_cm_id *id)
 {
-	return ANNOUNCED(rdma_establish, id, cm_establish(id));
+	return ANNOUNCED(rdma_establish, id, cm_establish(cm_id_of(id)));
 }
 
 int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 {
-	return ANNOUNCED(rdma_accept, id, cm_accept(id, conn_param));
+	return ANNOUNCED(rdma_accept, id, cm_accept(cm_id_of(id), conn_param));
 }
 
 int rdma_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
-	return ANNOUNCED(rdma_reject, id, cm_reject(id, private_data, private_data_len));
+	return ANNOUNCED(rdma_reject, id, cm_reject(cm_id_of(id), private_data, private_data_len));
 }
 
 int rdma_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
 {
-	return ANNOUNCED(rdma_reject, id, cm_reject_ece(id, private_data, private_data_len));
+	return ANNOUNCED(rdma_reject, id,
+			 cm_reject_ece(cm_id_of(id), private_data, private_data_len));
 }
 
 int rdma_disconnect(struct rdma_cm_id *id)
 {
-	return ANNOUNCED(rdma_disconnect, id, cm_disconnect(id));
+	return ANNOUNCED(rdma_disconnect, id, cm_disconnect(cm_id_of(id)));
 }
 
 int rdma_join_multicast(struct rdma_cm_id *id, struct sockaddr *addr, void *context)
 {
-	return ANNOUNCED(rdma_join_multicast, id, cm_join_multicast(id, addr, context));
+	return ANNOUNCED(rdma_join_multicast, id, cm_join_multicast(cm_id_of(id), addr, context));
 }
 
 int rdma_join_multicast_ex(struct rdma_cm_id *id, struct rdma_cm_join_mc_attr_ex *mc_join_attr,
 			   void *context)
 {
-	return ANNOUNCED(rdma_join_multicast, id, cm_join_multicast_ex(id, mc_join_attr, context));
+	return ANNOUNCED(rdma_join_multicast, id,
+			 cm_join_multicast_ex(cm_id_of(id), mc_join_attr, context));
 }
 
 int rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *addr)
 {
-	return ANNOUNCED(rdma_leave_multicast, id, cm_leave_multicast(id, addr));
+	return ANNOUNCED(rdma_leave_multicast, id, cm_leave_multicast(cm_id_of(id), addr));
 }

@@ -8,6 +8,7 @@
 #include "libibverbs/boundary.h"
 #include "libibverbs/driver.h"
 #include "libibverbs/layer/call.h"
+#include "librdmacm/explain.h"
 #include "util/number.h"
 
 #define NODE "rdma_cm"

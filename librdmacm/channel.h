@@ -20,7 +20,7 @@ static inline struct cm_channel *cm_channel_of(struct rdma_event_channel *channe
 	return container_of(channel, struct cm_channel, rdma);
 }
 
-/* For a thread that may be racing with rdma_destroy_event_channel(). */
+/* Pairs with the exchange in rdma_destroy_event_channel(), which a thread may be racing with. */
 static inline int cm_channel_fd(const struct rdma_event_channel *channel)
 {
 	return __atomic_load_n(&channel->fd, __ATOMIC_SEQ_CST);
@@ -32,8 +32,5 @@ void cm_channel_release(struct rdma_event_channel *channel);
 /* Runs a command, whose reply of @reply_size bytes goes to the address in @request. */
 int ucm_write(struct rdma_event_channel *channel, uint32_t command, const void *request,
 	      size_t size, size_t reply_size);
-
-/* Why the kernel gives the errno @error for @command. */
-void ucm_explain(uint32_t command, int error);
 
 #endif

@@ -3,7 +3,7 @@
 #include <infiniband/ib.h>
 
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
+#include "librdmacm/explain.h"
 
 /* Bytes of private data in each message of the InfiniBand CM, which RoCE shares. */
 enum {
@@ -15,13 +15,7 @@ enum {
 	IP_HEADER_SIZE = 36, /* what a request gives up to carry IP addresses */
 };
 
-enum {
-	REJ_CONSUMER_DEFINED = 28,
-	REJ_VENDOR_OPTION_NOT_SUPPORTED = 35
-};
-enum {
-	MOST_RETRIES = 7
-};
+#define MOST_RETRIES 7
 
 static size_t room(const struct cm_id *id, size_t for_connection, size_t for_datagram)
 {
@@ -125,9 +119,8 @@ static int send_request(struct cm_id *id, const struct rdma_conn_param *param)
 	return err;
 }
 
-int cm_connect(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
+int cm_connect(struct cm_id *id, struct rdma_conn_param *conn_param)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
 
 	cm_lock(id);
@@ -155,20 +148,19 @@ int cm_answer_response(struct cm_id *id)
 	return err ? err : send_ready(id);
 }
 
-int cm_establish(struct rdma_cm_id *rdma_id)
+int cm_establish(struct cm_id *id)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
 
 	cm_lock(id);
-	if (rdma_id->qp)
+	if (id->rdma.qp)
 		err = refuse(EINVAL, "the id has a QP, so the library establishes its connection");
 	else if (id->phase != CM_RESPONDED)
 		err = refuse(EINVAL, "the id has no CONNECT_RESPONSE to answer");
 	else
 		err = send_ready(id);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }
 
 static int send_reply(struct cm_id *id, const struct rdma_conn_param *param)
@@ -198,9 +190,8 @@ static int send_reply(struct cm_id *id, const struct rdma_conn_param *param)
 	return 0;
 }
 
-int cm_accept(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
+int cm_accept(struct cm_id *id, struct rdma_conn_param *conn_param)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
 
 	cm_lock(id);
@@ -208,7 +199,7 @@ int cm_accept(struct rdma_cm_id *rdma_id, struct rdma_conn_param *conn_param)
 	if (!cm_is_datagram(id))
 		return cm_unlock_and_await(id, err);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }
 
 static int send_rejection(struct cm_id *id, uint8_t reason, const void *data, uint8_t length)
@@ -234,18 +225,17 @@ static int reject(struct cm_id *id, uint8_t reason, const void *data, uint8_t le
 	cm_lock(id);
 	err = send_rejection(id, reason, data, length);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }
 
-int cm_reject(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
+int cm_reject(struct cm_id *id, const void *private_data, uint8_t private_data_len)
 {
-	return reject(cm_id_of(id), REJ_CONSUMER_DEFINED, private_data, private_data_len);
+	return reject(id, REJ_CONSUMER_DEFINED, private_data, private_data_len);
 }
 
-int cm_reject_ece(struct rdma_cm_id *id, const void *private_data, uint8_t private_data_len)
+int cm_reject_ece(struct cm_id *id, const void *private_data, uint8_t private_data_len)
 {
-	return reject(cm_id_of(id), REJ_VENDOR_OPTION_NOT_SUPPORTED, private_data,
-		      private_data_len);
+	return reject(id, REJ_VENDOR_OPTION_NOT_SUPPORTED, private_data, private_data_len);
 }
 
 int rdma_notify(struct rdma_cm_id *rdma_id, enum ibv_event_type event)
@@ -268,9 +258,8 @@ static int send_disconnect(struct cm_id *id)
 	return err ? err : cm_command(id, RDMA_USER_CM_CMD_DISCONNECT, &request);
 }
 
-int cm_disconnect(struct rdma_cm_id *rdma_id)
+int cm_disconnect(struct cm_id *id)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
 
 	cm_lock(id);
@@ -278,5 +267,5 @@ int cm_disconnect(struct rdma_cm_id *rdma_id)
 	if (id->phase == CM_CONNECTED && !cm_is_datagram(id))
 		return cm_unlock_and_await(id, err);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }

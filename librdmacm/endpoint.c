@@ -4,11 +4,8 @@
 #include <stdlib.h>
 
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
 
-enum {
-	RESOLVE_TIMEOUT_MS = 2000
-};
+#define RESOLVE_TIMEOUT_MS 2000
 
 /* The backend knows the two ends of XRC, but not the legacy type that stands for either. */
 static enum ibv_qp_type id_type_for(const struct rdma_addrinfo *res)
@@ -99,10 +96,10 @@ int cm_create_ep(struct rdma_cm_id **result, struct rdma_addrinfo *res, struct i
 	int err;
 
 	if (!result || !res)
-		return as_minus_one(refuse(EINVAL, "%s is NULL", res ? "id" : "res"));
+		return refuse(EINVAL, "%s is NULL", res ? "id" : "res");
 	err = cm_create_id(NULL, NULL, res->ai_port_space, id_type_for(res), &id);
 	if (err)
-		return as_minus_one(err);
+		return err;
 	if (res->ai_flags & RAI_PASSIVE)
 		err = prepare_passive(id, res, pd, qp_init_attr);
 	else
@@ -111,7 +108,7 @@ int cm_create_ep(struct rdma_cm_id **result, struct rdma_addrinfo *res, struct i
 		cm_destroy_id(id);
 	else
 		*result = &id->rdma;
-	return as_minus_one(err);
+	return err;
 }
 
 void rdma_destroy_ep(struct rdma_cm_id *id)
@@ -144,12 +141,14 @@ static int take_request(struct cm_id *listener, struct rdma_cm_id **id)
 	return 0;
 }
 
-static int get_request(struct cm_id *listener, struct rdma_cm_id **result)
+int cm_get_request(struct cm_id *listener, struct rdma_cm_id **result)
 {
 	struct legacy_qp_init_attr attr;
 	struct rdma_cm_id *id;
 	int err;
 
+	if (!result)
+		return refuse(EINVAL, "id is NULL");
 	if (!listener->synchronous)
 		return refuse(EINVAL, "the listener has a channel, where its requests arrive");
 	if (!listener->listening)
@@ -167,11 +166,4 @@ static int get_request(struct cm_id *listener, struct rdma_cm_id **result)
 	}
 	*result = id;
 	return 0;
-}
-
-int cm_get_request(struct rdma_cm_id *listen, struct rdma_cm_id **id)
-{
-	if (!id)
-		return as_minus_one(refuse(EINVAL, "id is NULL"));
-	return as_minus_one(get_request(cm_id_of(listen), id));
 }

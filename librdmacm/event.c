@@ -79,8 +79,7 @@ static int finish_request(struct cm_id *listener, struct rdma_event_channel *cha
 	struct cm_id *id;
 	int err = cm_adopt_request(listener, channel, reply->id, &id);
 
-	/* The peer has been rejected. An event loop would take an error as the end of the channel.
-	 */
+	/* The peer has been rejected. To an event loop, an error would be the channel's end. */
 	if (err)
 		return listener->synchronous ? err : DISCARD;
 	id->remote_ece = reply->ece;

@@ -1,7 +1,14 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Reasons for the kernel's refusals of connection commands, which come as a bare errno. */
-#include "librdmacm/channel.h"
-#include "util/reason.h"
+/* Reasons for what comes as a bare number: the kernel's errno, and an event's status. */
+#include "librdmacm/explain.h"
+
+#include "librdmacm/id.h"
+
+/* The answers to a request for a datagram service. */
+enum {
+	SIDR_UNSUPPORTED = 1,
+	SIDR_REJECTED = 2,
+};
 
 #define CMD(name) RDMA_USER_CM_CMD_##name
 #define ANY_COMMAND UINT32_MAX
@@ -53,4 +60,31 @@ void ucm_explain(uint32_t command, int error)
 			return;
 		}
 	verbena_set_why("the kernel refused rdma_ucm command %u: %s", command, strerror(error));
+}
+
+static const char *meaning_of(const struct rdma_cm_event *event)
+{
+	bool rejected = event->event == RDMA_CM_EVENT_REJECTED;
+
+	if (event->status < 0)
+		return strerror(-event->status);
+	if (event->status == (rejected ? REJ_INVALID_SERVICE_ID : SIDR_UNSUPPORTED))
+		return "nobody listens there";
+	if (event->status == (rejected ? REJ_CONSUMER_DEFINED : SIDR_REJECTED))
+		return "the peer's program rejected it";
+	if (rejected && event->status == REJ_TIMEOUT)
+		return "the peer gave up waiting";
+	return "the peer ended the attempt";
+}
+
+int cm_refuse_for_event(int error, const struct rdma_cm_event *event)
+{
+	const struct rdma_cm_id *id = event->id;
+
+	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+		return refuse(error, "the device %s was removed",
+			      id->verbs ? id->verbs->device->name : "of the id");
+	return refuse(error, "%s for %s, with status %d: %s", rdma_event_str(event->event),
+		      cm_address_text(&id->route.addr.dst_addr).text, event->status,
+		      meaning_of(event));
 }

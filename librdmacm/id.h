@@ -105,6 +105,10 @@ void cm_unlock(struct cm_id *id);
 void cm_wait_for_acks(struct cm_id *id, const uint32_t *acknowledged, uint32_t reported);
 
 /* address.c */
+struct cm_address_text {
+	char text[INET6_ADDRSTRLEN + sizeof(" port 65535")];
+};
+struct cm_address_text cm_address_text(const struct sockaddr *addr);
 socklen_t cm_address_size(const struct sockaddr *addr); /* 0 for an unknown family */
 int cm_check_address(const struct sockaddr *addr, const char *name);
 int cm_refresh_route(struct cm_id *id); /* locked */
@@ -116,7 +120,6 @@ void cm_settle_event(struct cm_event *event);
 /* sync.c */
 void cm_drop_event(struct cm_id *id);
 int cm_get_solicited_event(struct rdma_event_channel *channel, struct rdma_cm_event **event);
-int cm_await(struct rdma_cm_id *id);
 int cm_unlock_and_await(struct cm_id *id, int err);
 
 /* connect.c */

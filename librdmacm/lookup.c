@@ -8,9 +8,7 @@
 #include "util/number.h"
 #include "util/thread.h"
 
-enum {
-	MOST_SERVICE_RECORDS = 64
-};
+#define MOST_SERVICE_RECORDS 64
 
 /* A resolver cannot be interrupted, so a lookup may outlive its id. */
 struct cm_lookup {
@@ -120,7 +118,8 @@ static int start_service_query(struct cm_lookup *lookup)
 	unsigned long long number;
 
 	if (lookup->node || !service)
-		return refuse(EINVAL, "RAI_SA takes a service and no node");
+		return refuse(EINVAL, "node is %s and service is %s; RAI_SA takes a service alone",
+			      lookup->node ? "set" : "NULL", service ? "set" : "NULL");
 	if (parse_number(service, 0, 0, UINT64_MAX, &number)) {
 		request.flags = UCM_SERVICE_BY_ID;
 		request.service_id = number;
@@ -253,7 +252,7 @@ int rdma_resolve_addrinfo(struct rdma_cm_id *rdma_id, const char *node, const ch
 	cm_lock(id);
 	id->lookup = lookup;
 	if (!id->synchronous || hints->ai_flags & RAI_SA)
-		return cm_unlock_and_await(id, start(id, lookup));
+		return as_minus_one(cm_unlock_and_await(id, start(id, lookup)));
 	err = resolve_in_place(id, lookup);
 	lookup->finished = true;
 	cm_unlock(id);

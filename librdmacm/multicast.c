@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
 
 struct cm_group {
 	struct list_node entry;
@@ -117,10 +116,8 @@ static int join(struct cm_id *id, const struct sockaddr *addr, uint32_t flags, v
 	return err;
 }
 
-int cm_join_multicast(struct rdma_cm_id *rdma_id, struct sockaddr *addr, void *context)
+int cm_join_multicast(struct cm_id *id, struct sockaddr *addr, void *context)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
-
 	cm_lock(id);
 	return cm_unlock_and_await(id, join(id, addr, RDMA_MC_JOIN_FLAG_FULLMEMBER, context));
 }
@@ -141,14 +138,13 @@ static int join_flags_of(const struct rdma_cm_join_mc_attr_ex *attr)
 	return (int)attr->join_flags;
 }
 
-int cm_join_multicast_ex(struct rdma_cm_id *rdma_id, struct rdma_cm_join_mc_attr_ex *mc_join_attr,
+int cm_join_multicast_ex(struct cm_id *id, struct rdma_cm_join_mc_attr_ex *mc_join_attr,
 			 void *context)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int flags = join_flags_of(mc_join_attr);
 
 	if (flags < 0)
-		return as_minus_one(flags);
+		return flags;
 	cm_lock(id);
 	return cm_unlock_and_await(id, join(id, mc_join_attr->addr, flags, context));
 }
@@ -176,22 +172,22 @@ static int leave_in_backend(struct cm_group *group, uint32_t *events_reported)
 	return 0;
 }
 
-int cm_leave_multicast(struct rdma_cm_id *rdma_id, struct sockaddr *addr)
+int cm_leave_multicast(struct cm_id *id, struct sockaddr *addr)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	struct cm_group *group;
 	uint32_t reported = 0;
 	int err = cm_check_address(addr, "addr");
 
 	if (err)
-		return as_minus_one(err);
+		return err;
 	cm_lock(id);
 	group = find_group(id, addr);
 	err = group ? leave_in_backend(group, &reported) :
-		      refuse(EADDRNOTAVAIL, "the id has not joined this group");
+		      refuse(EADDRNOTAVAIL, "the id has not joined the group %s",
+			     cm_address_text(addr).text);
 	cm_unlock(id);
 	if (err)
-		return as_minus_one(err);
+		return err;
 	cm_drop_event(id);
 	cm_wait_for_acks(id, &group->acknowledged, reported);
 	free(group);

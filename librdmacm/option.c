@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Options of an id. */
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
 
 static const struct option {
 	int level;
@@ -37,9 +36,8 @@ static int check_value(int level, int number, const void *value, size_t size)
 	return 0;
 }
 
-int cm_set_option(struct rdma_cm_id *rdma_id, int level, int optname, void *optval, size_t optlen)
+int cm_set_option(struct cm_id *id, int level, int optname, void *optval, size_t optlen)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_set_option request = {
 		.optval = ptr_to_u64(optval),
 		.id = id->handle,
@@ -50,7 +48,7 @@ int cm_set_option(struct rdma_cm_id *rdma_id, int level, int optname, void *optv
 	int err = check_value(level, optname, optval, optlen);
 
 	if (err)
-		return as_minus_one(err);
+		return err;
 	cm_lock(id);
 	err = cm_command(id, RDMA_USER_CM_CMD_SET_OPTION, &request);
 	if (err == -ENOSYS)
@@ -59,5 +57,5 @@ int cm_set_option(struct rdma_cm_id *rdma_id, int level, int optname, void *optv
 	if (level == RDMA_OPTION_IB && optname == RDMA_OPTION_IB_PATH)
 		return cm_unlock_and_await(id, err);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }

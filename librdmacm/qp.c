@@ -1,7 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Creates and destroys an id's QP. */
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
 
 /* What the two structs share. Not the shorter one's size, since comp_mask lies in its padding. */
 #define COMMON_SIZE offsetof(struct ibv_qp_init_attr_ex, comp_mask)
@@ -101,20 +100,20 @@ static int create_qp(struct cm_id *id, struct ibv_qp_init_attr_ex *attr)
 	return err;
 }
 
-int cm_create_qp(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
+int cm_create_qp(struct cm_id *id, struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init_attr)
 {
 	struct ibv_qp_init_attr_ex attr = { .pd = pd };
 	int err;
 
 	if (!qp_init_attr)
-		return as_minus_one(refuse(EINVAL, "qp_init_attr is NULL"));
+		return refuse(EINVAL, "qp_init_attr is NULL");
 	memcpy(&attr, qp_init_attr, COMMON_SIZE);
 	if (attr.qp_type == LEGACY_QPT_XRC && !attr.cap.max_send_wr)
 		attr.xrcd = legacy_domain_of(qp_init_attr);
-	err = create_qp(cm_id_of(id), &attr);
+	err = create_qp(id, &attr);
 	if (!err)
 		memcpy(qp_init_attr, &attr, COMMON_SIZE);
-	return as_minus_one(err);
+	return err;
 }
 
 /* A program built against older headers has a shorter struct, which ends no sooner than this. */
@@ -132,24 +131,24 @@ static size_t size_for_mask(const struct ibv_qp_init_attr_ex *attr)
 	return offsetof(struct ibv_qp_init_attr_ex, create_flags);
 }
 
-int cm_create_qp_ex(struct rdma_cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
+int cm_create_qp_ex(struct cm_id *id, struct ibv_qp_init_attr_ex *qp_init_attr)
 {
 	struct ibv_qp_init_attr_ex attr = { 0 };
 	size_t size;
 	int err;
 
 	if (!qp_init_attr)
-		return as_minus_one(refuse(EINVAL, "qp_init_attr is NULL"));
+		return refuse(EINVAL, "qp_init_attr is NULL");
 	size = size_for_mask(qp_init_attr);
 	memcpy(&attr, qp_init_attr, size);
 	if (!(attr.comp_mask & IBV_QP_INIT_ATTR_PD))
 		attr.pd = NULL;
 	if (!(attr.comp_mask & IBV_QP_INIT_ATTR_XRCD))
 		attr.xrcd = NULL;
-	err = create_qp(cm_id_of(id), &attr);
+	err = create_qp(id, &attr);
 	if (!err)
 		memcpy(qp_init_attr, &attr, size);
-	return as_minus_one(err);
+	return err;
 }
 
 /* A QP that the program has attached to a group itself is busy, and stays with the id. */

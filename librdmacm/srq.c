@@ -3,7 +3,6 @@
 #include <rdma/rdma_verbs.h>
 
 #include "librdmacm/calls.h"
-#include "librdmacm/id.h"
 
 /* In RDMA_PS_TCP the id itself is of type RC, whatever its QP is. */
 static bool receives_xrc(const struct rdma_cm_id *id)
@@ -60,19 +59,19 @@ static int create_srq(struct cm_id *id, struct ibv_srq_init_attr_ex *attr)
 	return err;
 }
 
-int cm_create_srq(struct rdma_cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
+int cm_create_srq(struct cm_id *id, struct ibv_pd *pd, struct ibv_srq_init_attr *attr)
 {
 	struct ibv_srq_init_attr_ex copy = { .pd = pd };
 	int err;
 
 	if (!attr)
-		return as_minus_one(refuse(EINVAL, "attr is NULL"));
+		return refuse(EINVAL, "attr is NULL");
 	copy.srq_context = attr->srq_context;
 	copy.attr = attr->attr;
-	err = create_srq(cm_id_of(id), &copy);
+	err = create_srq(id, &copy);
 	if (!err)
 		attr->attr = copy.attr;
-	return as_minus_one(err);
+	return err;
 }
 
 static struct ibv_srq_init_attr_ex given_members(const struct ibv_srq_init_attr_ex *attr)
@@ -91,19 +90,19 @@ static struct ibv_srq_init_attr_ex given_members(const struct ibv_srq_init_attr_
 	};
 }
 
-int cm_create_srq_ex(struct rdma_cm_id *id, struct ibv_srq_init_attr_ex *attr)
+int cm_create_srq_ex(struct cm_id *id, struct ibv_srq_init_attr_ex *attr)
 {
 	struct ibv_srq_init_attr_ex copy;
 	int err;
 
 	if (!attr)
-		return as_minus_one(refuse(EINVAL, "attr is NULL"));
+		return refuse(EINVAL, "attr is NULL");
 	copy = given_members(attr);
-	err = create_srq(cm_id_of(id), &copy);
+	err = create_srq(id, &copy);
 	/* Older programs' structs end before tm_cap. */
 	if (!err)
 		memcpy(attr, &copy, offsetof(struct ibv_srq_init_attr_ex, tm_cap));
-	return as_minus_one(err);
+	return err;
 }
 
 /* An SRQ that a QP still uses is busy, and stays with the id. */

@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Synchronous ids: each call waits for its own event, and turns a failure into an errno. */
+#include <stdlib.h>
+
+#include "librdmacm/explain.h"
 #include "librdmacm/id.h"
 
 void cm_drop_event(struct cm_id *id)
@@ -12,17 +15,11 @@ void cm_drop_event(struct cm_id *id)
 
 static int outcome_of(const struct rdma_cm_event *event)
 {
-	int error = event->status < 0 ? -event->status : event->status;
-
 	if (event->event == RDMA_CM_EVENT_REJECTED)
-		return refuse(ECONNREFUSED, "the connection was rejected, with status %d",
-			      event->status);
+		return cm_refuse_for_event(ECONNREFUSED, event);
 	if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
-		return refuse(ENODEV, "the id's device was removed");
-	if (error)
-		return refuse(error, "the outcome is %s, with status %d",
-			      rdma_event_str(event->event), event->status);
-	return 0;
+		return cm_refuse_for_event(ENODEV, event);
+	return event->status ? cm_refuse_for_event(abs(event->status), event) : 0;
 }
 
 /* These answer no call, and a synchronous program has no way to ask for them. */
@@ -45,17 +42,17 @@ int cm_get_solicited_event(struct rdma_event_channel *channel, struct rdma_cm_ev
 }
 
 /* Replaces id->event with the next one. -EAGAIN and -EINTR leave that still to come. */
-int cm_await(struct rdma_cm_id *id)
+static int await_outcome(struct cm_id *id)
 {
 	int err;
 
-	cm_drop_event(cm_id_of(id));
-	err = cm_get_solicited_event(id->channel, &id->event);
-	return err ? err : outcome_of(id->event);
+	cm_drop_event(id);
+	err = cm_get_solicited_event(id->rdma.channel, &id->rdma.event);
+	return err ? err : outcome_of(id->rdma.event);
 }
 
 /*
- * Ends a public call whose command gave @err and, if that is 0, will cause an event. Unless the id
+ * Ends a call whose command gave @err and, if that is 0, will cause an event. Unless the id
  * is synchronous, the thread that reads the event may destroy it as soon as it is unlocked.
  */
 int cm_unlock_and_await(struct cm_id *id, int err)
@@ -63,5 +60,5 @@ int cm_unlock_and_await(struct cm_id *id, int err)
 	bool wait = !err && id->synchronous;
 
 	cm_unlock(id);
-	return as_minus_one(wait ? cm_await(&id->rdma) : err);
+	return wait ? await_outcome(id) : err;
 }

@@ -7,11 +7,12 @@
 
 #include "librdmacm/preload/preload.h"
 #include "librdmacm/rsocket/sockaddr.h"
+#include "librdmacm/rsocket/wait.h"
 #include "util/number.h"
 #include "util/restart.h"
 
 /* A host without RDMA may not answer at all. */
-#define CONNECT_PATIENCE_MS 4000
+#define CONNECT_PATIENCE_NS (4 * NS_PER_S)
 
 static const struct {
 	int level, name;
@@ -104,11 +105,15 @@ static int make_twin(int fd)
 static bool connect_twin(int twin, const struct sockaddr *address, socklen_t length)
 {
 	struct pollfd entry = { twin, POLLOUT, 0 };
+	uint64_t deadline = clock_ns() + CONNECT_PATIENCE_NS;
 	union ip_address peer;
 
 	if (rconnect(twin, address, length) && errno != EINPROGRESS)
 		return false;
-	rpoll(&entry, 1, CONNECT_PATIENCE_MS);
+	/* To fall back now would leave the server a connection that is reset, beside the real one.
+	 */
+	while (rpoll(&entry, 1, milliseconds_until(deadline)) < 0 && errno == EINTR)
+		continue;
 	return !rgetpeername(twin, &peer.any, &(socklen_t){ sizeof(peer) });
 }
 
@@ -196,23 +201,27 @@ INTERCEPT int listen(int fd, int backlog)
 	return NEXT(listen)(fd, backlog);
 }
 
-/* The program gets a kernel socket, unconnected, with the accepted rsocket behind it. */
+/*
+ * The program gets a kernel socket, unconnected, with the accepted rsocket behind it. That socket
+ * comes first, so that a connection stays queued while there is no descriptor for it.
+ */
 static int accept_by_rdma(int listener, int twin, struct sockaddr *address, socklen_t *length,
 			  int flags)
 {
-	int accepted = raccept(twin, address, length);
-	int fd;
+	int fd = socket(kernel_option(listener, SO_DOMAIN), SOCK_STREAM | flags, 0);
+	int accepted = fd < 0 ? -1 : raccept(twin, address, length);
+	int error = errno;
 
-	if (accepted < 0)
-		return -1;
-	rfcntl(accepted, F_SETFL, flags & SOCK_NONBLOCK ? O_NONBLOCK : 0);
-	fd = socket(kernel_option(listener, SO_DOMAIN), SOCK_STREAM | flags, 0);
-	if (fd >= 0 && backing_attach(fd, (struct backing){ ROLE_CONNECTION, accepted }))
-		return fd;
+	if (accepted >= 0) {
+		rfcntl(accepted, F_SETFL, flags & SOCK_NONBLOCK ? O_NONBLOCK : 0);
+		if (backing_attach(fd, (struct backing){ ROLE_CONNECTION, accepted }))
+			return fd;
+		rclose(accepted);
+		error = EMFILE;
+	}
 	if (fd >= 0)
 		NEXT(close)(fd);
-	rclose(accepted);
-	errno = EMFILE;
+	errno = error;
 	return -1;
 }
 
@@ -246,6 +255,8 @@ INTERCEPT int accept4(int fd, struct sockaddr *address, socklen_t *length, int f
 			return -1;
 		if (halves[1].revents)
 			break;
+		if (backing_withdraw_if_failed(backing, halves[0].revents))
+			continue;
 		ret = accept_by_rdma(fd, backing.rsocket, address, length, flags);
 		/* Another thread may have taken the connection, or withdrawn the rsocket. */
 		if (ret >= 0 || (errno != EAGAIN && backing_of(fd).role))

@@ -66,6 +66,8 @@ int backing_release(int fd);
 void backing_release_range(unsigned int first, unsigned int last);
 /* Leaves a ROLE_LISTENER to TCP alone, under all its descriptors. */
 void backing_withdraw(struct backing listener);
+/* Does so if @events, from a poll of its rsocket, say that the device has gone. */
+bool backing_withdraw_if_failed(struct backing backing, short events);
 bool backing_any(void);
 
 /* Set while librdmacm makes a socket or polls for us, so that what it calls is left alone. */

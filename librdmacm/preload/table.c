@@ -11,7 +11,7 @@ __thread bool inside_library;
 
 /* Read without the lock, by every read() and write() of the process. */
 static _Alignas(8) _Atomic struct backing table[MAX_DESCRIPTORS];
-static atomic_int limit;
+static atomic_int limit; /* raised after the entry is stored; pairs with backing_of() */
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static bool has_duplicates;
@@ -58,6 +58,14 @@ void backing_withdraw(struct backing listener)
 	pthread_mutex_unlock(&lock);
 	if (found)
 		rclose(listener.rsocket);
+}
+
+bool backing_withdraw_if_failed(struct backing backing, short events)
+{
+	if (backing.role != ROLE_LISTENER || !(events & POLLHUP))
+		return false;
+	backing_withdraw(backing);
+	return true;
 }
 
 /* A child cannot use an rsocket, and may be the one that accepts. */

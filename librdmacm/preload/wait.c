@@ -18,7 +18,7 @@
 #pragma GCC diagnostic ignored "-Wmaybe-uninitialized"
 #endif
 
-static atomic_bool uses_epoll;
+static atomic_bool uses_epoll; /* guards no data */
 
 int poll_untranslated(struct pollfd *entries, nfds_t count, int milliseconds)
 {
@@ -74,6 +74,14 @@ static void split(const struct pollfd *entries, nfds_t count, struct halves *hal
 	}
 }
 
+/* What a withdrawn rsocket reports is nothing to the program. */
+static bool still_counts(int fd, short events)
+{
+	struct backing backing = backing_of(fd);
+
+	return backing.role && !backing_withdraw_if_failed(backing, events);
+}
+
 static int merge(struct pollfd *entries, nfds_t count, const struct halves *halves)
 {
 	int ready = 0;
@@ -84,7 +92,7 @@ static int merge(struct pollfd *entries, nfds_t count, const struct halves *halv
 		struct pollfd *entry = &entries[halves->origins[i].entry];
 		short events = halves->polled[i].revents;
 
-		if (!events || (halves->origins[i].is_rsocket && !backing_of(entry->fd).role))
+		if (!events || (halves->origins[i].is_rsocket && !still_counts(entry->fd, events)))
 			continue;
 		ready += !entry->revents;
 		entry->revents = (short)(entry->revents | events);

@@ -7,6 +7,8 @@
 
 /* How long closing waits for the peer's device to acknowledge, unless SO_LINGER says. */
 #define LINGER_SECONDS 10
+/* At exit, how long to try for the sockets' locks. */
+#define EXIT_PATIENCE_SECONDS 2
 
 static void say_farewell(struct sock *sock, enum farewell farewell)
 {
@@ -87,9 +89,9 @@ int rclose(int fd)
 __attribute__((destructor)) static void linger_at_exit(void)
 {
 	uint64_t start = clock_ns();
+	const struct timespec patience = { (time_t)(start / NS_PER_S) + EXIT_PATIENCE_SECONDS, 0 };
 
 	for (int fd = 0; fd < sock_limit(); fd++) {
-		struct timespec patience = { (time_t)(start / NS_PER_S) + 2, 0 };
 		struct sock *sock = sock_at(fd);
 
 		/* exit() in a signal handler may find this very thread holding the lock. */

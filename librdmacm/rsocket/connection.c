@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Binding and connecting a stream, and the connection manager's events for it. */
 #include "librdmacm/rsocket/connection.h"
+
+#include "librdmacm/explain.h"
 #include "librdmacm/rsocket/service.h"
 #include "librdmacm/rsocket/stream.h"
 
@@ -137,6 +139,11 @@ static int establish(struct sock *sock, const struct rdma_conn_param *reply)
 	return 0;
 }
 
+static bool is_shortage(int status)
+{
+	return status == -ENOMEM || status == -EMFILE || status == -ENFILE;
+}
+
 static int errno_of(const struct rdma_cm_event *event)
 {
 	switch (event->event) {
@@ -144,9 +151,11 @@ static int errno_of(const struct rdma_cm_event *event)
 		return ECONNREFUSED;
 	case RDMA_CM_EVENT_ADDR_ERROR:
 	case RDMA_CM_EVENT_ROUTE_ERROR:
+		if (is_shortage(event->status))
+			return -event->status;
 		return event->status == -ENODEV ? ENETUNREACH : EHOSTUNREACH;
 	case RDMA_CM_EVENT_UNREACHABLE:
-		return ETIMEDOUT;
+		return is_shortage(event->status) ? -event->status : ETIMEDOUT;
 	case RDMA_CM_EVENT_DEVICE_REMOVAL:
 		return ENETDOWN;
 	default:
@@ -163,11 +172,8 @@ static int advance(struct sock *sock, const struct rdma_cm_event *event)
 		return send_request(sock);
 	case RDMA_CM_EVENT_ESTABLISHED:
 		return establish(sock, &event->param.conn);
-	case RDMA_CM_EVENT_ADDR_CHANGE:
-		return 0;
 	default:
-		return refuse(errno_of(event), "connecting ended with %s, status %d",
-			      rdma_event_str(event->event), event->status);
+		return cm_refuse_for_event(errno_of(event), event);
 	}
 }
 
@@ -182,28 +188,50 @@ static void lose_peer(struct sock *sock, const struct rdma_cm_event *event)
 				  rdma_event_str(event->event)));
 }
 
+static void fail(struct sock *sock, int error)
+{
+	sock->state = SOCK_FAILED;
+	sock_set_error(sock, error);
+}
+
+/* Returns the listener that waited for this handshake to end, if it has. */
+static struct sock *take_event(struct sock *sock, const struct rdma_cm_event *event)
+{
+	int ret;
+
+	switch (sock->state) {
+	case SOCK_CONNECTING:
+		ret = advance(sock, event);
+		if (ret)
+			fail(sock, ret);
+		return sock->state == SOCK_CONNECTING ? NULL : sock->listener;
+	case SOCK_CONNECTED:
+		lose_peer(sock, event);
+		return NULL;
+	case SOCK_IDLE:
+	case SOCK_LISTENING:
+		if (event->event == RDMA_CM_EVENT_DEVICE_REMOVAL)
+			fail(sock, cm_refuse_for_event(ENETDOWN, event));
+		return NULL;
+	default:
+		return NULL;
+	}
+}
+
 void connection_handle_event(const struct rdma_cm_event *event, struct leftovers *left)
 {
 	struct sock *sock = event->id->context;
-	struct sock *listener = NULL;
-	int ret = 0;
+	struct sock *listener;
+	bool connected;
 
+	if (event->event == RDMA_CM_EVENT_ADDR_CHANGE)
+		return;
 	pthread_mutex_lock(&sock->lock);
-	if (sock->open && sock->state == SOCK_CONNECTING) {
-		ret = advance(sock, event);
-		if (ret) {
-			sock->state = SOCK_FAILED;
-			sock_set_error(sock, ret);
-		}
-		if (sock->state != SOCK_CONNECTING)
-			listener = sock->listener;
-	} else if (sock->open && sock->state == SOCK_CONNECTED &&
-		   event->event != RDMA_CM_EVENT_ADDR_CHANGE) {
-		lose_peer(sock, event);
-	}
+	listener = sock->open ? take_event(sock, event) : NULL;
+	connected = sock->state == SOCK_CONNECTED;
 	pthread_mutex_unlock(&sock->lock);
 	if (listener)
-		listener_settle(listener, sock, !ret, left);
+		listener_settle(listener, sock, connected, left);
 }
 
 /* An id serves one attempt. */
@@ -223,7 +251,8 @@ static int start_connecting(struct sock *sock, union ip_address *peer)
 	if (sock->state == SOCK_CONNECTING)
 		return refuse(EALREADY, "the socket is still connecting");
 	if (sock->state == SOCK_CONNECTED || sock->state == SOCK_LISTENING)
-		return refuse(EISCONN, "the socket is connected or listening");
+		return refuse(EISCONN, "the socket is %s",
+			      sock->state == SOCK_CONNECTED ? "connected" : "listening");
 	if (sock->error)
 		return sock_take_error(sock);
 	if (sock->state == SOCK_FAILED)
@@ -270,7 +299,8 @@ static int stream_arm(struct sock *sock)
 
 static void stream_disarm(struct sock *sock)
 {
-	alarm_cq_disarm(&sock->stream->link.alarm);
+	if (!alarm_cq_disarm(&sock->stream->link.alarm))
+		stream_break(sock, rdma_call_failed("ibv_get_cq_event", ECONNRESET));
 }
 
 static void stream_close(struct sock *sock)

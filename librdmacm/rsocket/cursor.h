@@ -25,7 +25,9 @@ static inline int cursor_init(struct cursor *cursor, const struct iovec *vector,
 		return refuse(EFAULT, "the vector is NULL");
 	for (size_t i = 0; i < count; i++) {
 		if (vector[i].iov_len > SSIZE_MAX - cursor->left)
-			return refuse(EINVAL, "the length exceeds SSIZE_MAX");
+			return refuse(EINVAL,
+				      "part %zu has %zu bytes, which takes the sum past %zd", i,
+				      vector[i].iov_len, (ssize_t)SSIZE_MAX);
 		if (vector[i].iov_len && !vector[i].iov_base)
 			return refuse(EFAULT, "a buffer of %zu bytes is NULL", vector[i].iov_len);
 		cursor->left += vector[i].iov_len;

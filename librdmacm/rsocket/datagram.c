@@ -200,8 +200,7 @@ static int datagram_arm(struct sock *sock)
 static void datagram_disarm(struct sock *sock)
 {
 	list_for_each(struct ud_port, port, &sock->datagrams->ports, node)
-		if (port->id)
-			alarm_cq_disarm(&port->alarm);
+		ud_port_disarm(sock, port);
 }
 
 static int send_udp(struct sock *sock, const struct ud_peer *peer, struct cursor *data, int flags)

@@ -58,6 +58,8 @@ void datagram_deliver(struct sock *sock, const union ip_address *source, const v
 /* Finds or makes the port of a local address. NULL only for lack of memory. */
 struct ud_port *ud_port_get(struct sock *sock, const union ip_address *address);
 void ud_port_destroy(struct ud_port *port);
+/* Takes its channel's event, if there is one. */
+void ud_port_disarm(struct sock *sock, struct ud_port *port);
 /* Waits a moment for the sends in flight, which refer to address handles. */
 void ud_port_flush(struct ud_port *port);
 /* Delivers one batch of arrivals, and returns whether there may be more. */

@@ -136,6 +136,23 @@ static struct interest *find_interest(struct epoll_set *set, int fd, uint64_t se
 	return NULL;
 }
 
+static int set_interest(struct epoll_set *set, struct interest *interest, struct interest wanted)
+{
+	if (wanted.event.events & EPOLLET)
+		return refuse(EINVAL,
+			      "events is %#x; rsockets are level-triggered, and lack EPOLLET",
+			      wanted.event.events);
+	if (interest)
+		list_remove(&interest->node);
+	else
+		interest = malloc(sizeof(*interest));
+	if (!interest)
+		return refuse(ENOMEM, "no memory to add to the set");
+	*interest = wanted;
+	list_append(&set->interests, &interest->node);
+	return 0;
+}
+
 static int change(struct epoll_set *set, int operation, int fd, struct epoll_event *event)
 {
 	uint64_t serial = serial_of(fd);
@@ -155,18 +172,8 @@ static int change(struct epoll_set *set, int operation, int fd, struct epoll_eve
 	}
 	if (!event)
 		return refuse(EFAULT, "the event is NULL");
-	if (event->events & EPOLLET)
-		return refuse(EINVAL, "rsockets are level-triggered; EPOLLET is not available");
-	if (!interest) {
-		interest = malloc(sizeof(*interest));
-		if (!interest)
-			return refuse(ENOMEM, "no memory to add to the set");
-		*interest = (struct interest){ .fd = fd, .serial = serial };
-		list_append(&set->interests, &interest->node);
-	}
-	interest->event = *event;
-	interest->spent = false;
-	return 0;
+	return set_interest(set, interest,
+			    (struct interest){ .fd = fd, .serial = serial, .event = *event });
 }
 
 int repoll_ctl(int set_fd, int operation, int fd, struct epoll_event *event)
@@ -236,10 +243,12 @@ static int begin_waiting(struct epoll_set *set, struct waiter *waiter)
 	list_for_each(struct interest, interest, &set->interests, node)
 		count++;
 	waiter->entries = calloc(count, sizeof(*waiter->entries));
-	waiter->bell = waiter->entries ? eventfd(0, EFD_CLOEXEC) : -1;
+	if (!waiter->entries)
+		return refuse(ENOMEM, "no memory to wait for %lu descriptors", count);
+	waiter->bell = eventfd(0, EFD_CLOEXEC);
 	if (waiter->bell < 0) {
 		free(waiter->entries);
-		return refuse(ENOMEM, "no memory or descriptor to wait with");
+		return sock_call_failed("eventfd");
 	}
 	waiter->entries[AT_SET] = (struct pollfd){ set->fd, POLLIN, 0 };
 	waiter->entries[AT_BELL] = (struct pollfd){ waiter->bell, POLLIN, 0 };

@@ -123,7 +123,8 @@ int select_by_poll(int count, fd_set *sets[FD_SETS], struct timeval *timeout, po
 	if (count < 0)
 		return refuse(EINVAL, "nfds is %d; it cannot be negative", count);
 	if (timeout && (timeout->tv_sec < 0 || timeout->tv_usec < 0))
-		return refuse(EINVAL, "the time-out is negative");
+		return refuse(EINVAL, "the time-out is %ld s and %ld us; neither can be negative",
+			      timeout->tv_sec, timeout->tv_usec);
 	if (timeout && timeout->tv_sec <= INT_MAX && timeout->tv_usec <= INT_MAX)
 		deadline = clock_ns() + timeout->tv_sec * NS_PER_S + timeout->tv_usec * NS_PER_US;
 	count = within_descriptor_table(count);

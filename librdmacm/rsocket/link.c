@@ -4,12 +4,6 @@
 
 #include "librdmacm/rsocket/link.h"
 
-/*
- * Receives beyond the credits. While we make no call, the peer can send at most two windows, two
- * grants of credit, a shutdown and a disconnect. With room for them, iWARP needs no RNR retry.
- */
-#define CONTROL_RECEIVES 8
-
 /* A send's wr_id has the slots and ring bytes that it gives back; a receive's has its index. */
 #define RECEIVE_ID (UINT64_C(1) << 63)
 #define SLOTS_SHIFT 32
@@ -29,7 +23,7 @@ static int post_receives(struct link *link, const uint32_t *indexes, unsigned in
 						    .num_sge = link->iwarp };
 	}
 	error = count ? ibv_post_recv(link->qp, requests, &bad) : 0;
-	return error ? refuse(ECONNRESET, "ibv_post_recv failed with error %d", error) : 0;
+	return error ? rdma_call_failed("ibv_post_recv", ECONNRESET) : 0;
 }
 
 static int fill_receive_queue(struct link *link)
@@ -186,7 +180,7 @@ int link_post(struct link *link, const struct link_write *write)
 	}
 	take_slot(link, last, write->signalled);
 	error = ibv_post_send(link->qp, first, &bad);
-	return error ? refuse(ECONNRESET, "ibv_post_send failed with error %d", error) : 0;
+	return error ? rdma_call_failed("ibv_post_send", ECONNRESET) : 0;
 }
 
 static int read_message(const struct link *link, const struct ibv_wc *wc, struct link_message *out)
@@ -208,7 +202,7 @@ int link_poll(struct link *link, struct link_news *news)
 	int count = ibv_poll_cq(link->alarm.cq, LINK_BATCH, completions);
 
 	news->count = 0;
-	news->error = count < 0 ? refuse(ECONNRESET, "ibv_poll_cq gave %d", count) : 0;
+	news->error = count < 0 ? rdma_call_failed("ibv_poll_cq", ECONNRESET) : 0;
 	for (int i = 0; i < count && news->error != -EPROTO; i++) {
 		const struct ibv_wc *wc = &completions[i];
 

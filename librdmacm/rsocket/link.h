@@ -9,6 +9,12 @@
 #include "librdmacm/rsocket/resources.h"
 #include "librdmacm/rsocket/wire.h"
 
+/*
+ * Receives beyond the credits. While we make no call, the peer can send at most two windows, two
+ * grants of credit, a shutdown and a disconnect. With room for them, iWARP needs no RNR retry.
+ */
+#define CONTROL_RECEIVES 8
+
 /* The device reads a small payload or an iWARP message from here. There is one for each slot. */
 struct link_scratch {
 	uint8_t payload[sizeof(struct iomap_entry)];

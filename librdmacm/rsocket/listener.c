@@ -11,8 +11,11 @@ static int start_listening(struct sock *sock, int backlog)
 {
 	int ret = 0;
 
+	if (sock->state == SOCK_FAILED && sock->error)
+		return sock_take_error(sock);
 	if (sock->state != SOCK_IDLE && sock->state != SOCK_LISTENING)
-		return refuse(EINVAL, "the socket has been used to connect");
+		return refuse(EINVAL,
+			      "the socket has been used to connect, or has lost its device");
 	sock->backlog = backlog < 0 ? SOMAXCONN : min(max(backlog, MIN_BACKLOG), SOMAXCONN);
 	sock->read_shut = false;
 	if (sock->state == SOCK_LISTENING)
@@ -57,6 +60,12 @@ static int reply(struct sock *child, const struct hello *peer, const struct rdma
 	return rdma_accept(child->id, &parameters) ? rdma_call_failed("rdma_accept", errno) : 0;
 }
 
+static bool has_room(const struct sock *listener)
+{
+	return listener->open && listener->state == SOCK_LISTENING && !listener->read_shut &&
+	       listener->children < listener->backlog;
+}
+
 /* Returns whether the request was accepted. */
 static bool admit(struct sock *listener, const struct rdma_cm_event *event, struct leftovers *left)
 {
@@ -64,7 +73,7 @@ static bool admit(struct sock *listener, const struct rdma_cm_event *event, stru
 	struct sock *child;
 	struct hello peer;
 
-	if (!listener->open || listener->read_shut || listener->children >= listener->backlog ||
+	if (!has_room(listener) ||
 	    wire_get_hello(&peer, asked->private_data, asked->private_data_len) ||
 	    sock_create(listener->family, SOCK_STREAM, &child)) {
 		left->id = event->id;
@@ -127,21 +136,29 @@ void listener_discard_all(struct sock *listener)
 		listener_discard(child);
 }
 
+static int check_listening(struct sock *sock)
+{
+	if (!sock_is_stream(sock))
+		return refuse(EOPNOTSUPP, "a datagram socket cannot accept");
+	if (sock->state == SOCK_FAILED && sock->error)
+		return sock_take_error(sock);
+	if (sock->state != SOCK_LISTENING)
+		return refuse(EINVAL, "the socket is not listening");
+	return sock->read_shut ? refuse(EINVAL, "the listener was shut down") : 0;
+}
+
 static int accept_child(struct sock *sock, struct sockaddr *address, socklen_t *length)
 {
 	struct sock *child;
-	int ret;
+	int ret = check_listening(sock);
 
-	if (!sock_is_stream(sock))
-		return refuse(EOPNOTSUPP, "a datagram socket cannot accept");
-	if (sock->state != SOCK_LISTENING)
-		return refuse(EINVAL, "the socket is not listening");
-	ret = sock_wait(sock, sock_has_events, POLLIN,
-			sock_deadline(sock, 0, &sock->options.receive_timeout));
+	if (!ret)
+		ret = sock_wait(sock, sock_has_events, POLLIN,
+				sock_deadline(sock, 0, &sock->options.receive_timeout));
+	if (!ret)
+		ret = check_listening(sock);
 	if (ret)
 		return ret;
-	if (sock->read_shut)
-		return refuse(EINVAL, "the listener was shut down");
 	child = list_first(&sock->acceptable, struct sock, sibling);
 	ret = address ? ip_export(&child->peer, sock->family, address, length) : 0;
 	if (ret)

@@ -30,39 +30,43 @@ enum rule {
 
 struct option {
 	int level, name;
+	const char *label;
 	size_t offset, size;
 	enum rule rule;
 	int least, most;
 	const char *file; /* of its default */
 };
 
+#define NAMED(name) name, #name
 #define FIELD(name) offsetof(struct sock_options, name), sizeof(((struct sock_options *)0)->name)
 
 static const struct option options[] = {
-	{ SOL_SOCKET, SO_SNDBUF, FIELD(send_buffer), RULE_SIZE, MIN_BUFFER, MAX_BUFFER,
+	{ SOL_SOCKET, NAMED(SO_SNDBUF), FIELD(send_buffer), RULE_SIZE, MIN_BUFFER, MAX_BUFFER,
 	  CONFIGURATION "wmem_default" },
-	{ SOL_SOCKET, SO_RCVBUF, FIELD(receive_buffer), RULE_SIZE, MIN_BUFFER, MAX_BUFFER,
+	{ SOL_SOCKET, NAMED(SO_RCVBUF), FIELD(receive_buffer), RULE_SIZE, MIN_BUFFER, MAX_BUFFER,
 	  CONFIGURATION "mem_default" },
-	{ SOL_RDMA, RDMA_SQSIZE, FIELD(send_queue), RULE_SIZE, MIN_QUEUE_SIZE, MAX_QUEUE_SIZE,
-	  CONFIGURATION "sqsize_default" },
-	{ SOL_RDMA, RDMA_RQSIZE, FIELD(receive_queue), RULE_SIZE, MIN_QUEUE_SIZE, MAX_QUEUE_SIZE,
-	  CONFIGURATION "rqsize_default" },
-	{ SOL_RDMA, RDMA_INLINE, FIELD(inline_size), RULE_SIZE, 0, MAX_INLINE,
+	{ SOL_RDMA, NAMED(RDMA_SQSIZE), FIELD(send_queue), RULE_SIZE, MIN_QUEUE_SIZE,
+	  MAX_QUEUE_SIZE, CONFIGURATION "sqsize_default" },
+	{ SOL_RDMA, NAMED(RDMA_RQSIZE), FIELD(receive_queue), RULE_SIZE, MIN_QUEUE_SIZE,
+	  MAX_QUEUE_SIZE, CONFIGURATION "rqsize_default" },
+	{ SOL_RDMA, NAMED(RDMA_INLINE), FIELD(inline_size), RULE_SIZE, 0, MAX_INLINE,
 	  CONFIGURATION "inline_default" },
-	{ SOL_RDMA, RDMA_IOMAPSIZE, FIELD(iomap_size), RULE_SIZE, 0, MAX_IOMAP_SIZE,
+	{ SOL_RDMA, NAMED(RDMA_IOMAPSIZE), FIELD(iomap_size), RULE_SIZE, 0, MAX_IOMAP_SIZE,
 	  CONFIGURATION "iomap_size" },
-	{ SOL_SOCKET, SO_REUSEADDR, FIELD(reuse_address), .rule = RULE_FLAG },
-	{ SOL_SOCKET, SO_KEEPALIVE, FIELD(keep_alive), .rule = RULE_FLAG },
-	{ SOL_SOCKET, SO_OOBINLINE, FIELD(oob_inline), .rule = RULE_FLAG },
-	{ SOL_SOCKET, SO_LINGER, FIELD(linger), .rule = RULE_LINGER },
-	{ SOL_SOCKET, SO_SNDTIMEO, FIELD(send_timeout), .rule = RULE_TIME },
-	{ SOL_SOCKET, SO_RCVTIMEO, FIELD(receive_timeout), .rule = RULE_TIME },
-	{ IPPROTO_IP, IP_TOS, FIELD(tos), RULE_RANGE, 0, UINT8_MAX, NULL },
-	{ IPPROTO_IPV6, IPV6_V6ONLY, FIELD(v6_only), .rule = RULE_FLAG },
-	{ IPPROTO_TCP, TCP_NODELAY, FIELD(no_delay), .rule = RULE_FLAG },
-	{ IPPROTO_TCP, TCP_KEEPIDLE, FIELD(keep_idle), RULE_RANGE, 1, MAX_KEEP_SECONDS, NULL },
-	{ IPPROTO_TCP, TCP_KEEPINTVL, FIELD(keep_interval), RULE_RANGE, 1, MAX_KEEP_SECONDS, NULL },
-	{ IPPROTO_TCP, TCP_KEEPCNT, FIELD(keep_count), RULE_RANGE, 1, INT8_MAX, NULL },
+	{ SOL_SOCKET, NAMED(SO_REUSEADDR), FIELD(reuse_address), .rule = RULE_FLAG },
+	{ SOL_SOCKET, NAMED(SO_KEEPALIVE), FIELD(keep_alive), .rule = RULE_FLAG },
+	{ SOL_SOCKET, NAMED(SO_OOBINLINE), FIELD(oob_inline), .rule = RULE_FLAG },
+	{ SOL_SOCKET, NAMED(SO_LINGER), FIELD(linger), .rule = RULE_LINGER },
+	{ SOL_SOCKET, NAMED(SO_SNDTIMEO), FIELD(send_timeout), .rule = RULE_TIME },
+	{ SOL_SOCKET, NAMED(SO_RCVTIMEO), FIELD(receive_timeout), .rule = RULE_TIME },
+	{ IPPROTO_IP, NAMED(IP_TOS), FIELD(tos), RULE_RANGE, 0, UINT8_MAX, NULL },
+	{ IPPROTO_IPV6, NAMED(IPV6_V6ONLY), FIELD(v6_only), .rule = RULE_FLAG },
+	{ IPPROTO_TCP, NAMED(TCP_NODELAY), FIELD(no_delay), .rule = RULE_FLAG },
+	{ IPPROTO_TCP, NAMED(TCP_KEEPIDLE), FIELD(keep_idle), RULE_RANGE, 1, MAX_KEEP_SECONDS,
+	  NULL },
+	{ IPPROTO_TCP, NAMED(TCP_KEEPINTVL), FIELD(keep_interval), RULE_RANGE, 1, MAX_KEEP_SECONDS,
+	  NULL },
+	{ IPPROTO_TCP, NAMED(TCP_KEEPCNT), FIELD(keep_count), RULE_RANGE, 1, INT8_MAX, NULL },
 };
 
 static struct sock_options defaults = {
@@ -149,20 +153,20 @@ static int apply_rule(const struct option *option, union option_value *value)
 		return 0;
 	case RULE_RANGE:
 		if (value->number < option->least || value->number > option->most)
-			return refuse(EINVAL, "the option's value is %d; it must be %d to %d",
+			return refuse(EINVAL, "%s is %d; it must be %d to %d", option->label,
 				      value->number, option->least, option->most);
 		return 0;
 	case RULE_SIZE:
 		if (value->number < 0)
-			return refuse(EINVAL, "the size is %d; it cannot be negative",
+			return refuse(EINVAL, "%s is %d; it cannot be negative", option->label,
 				      value->number);
 		value->number = min(max(value->number, option->least), option->most);
 		return 0;
 	case RULE_TIME:
 		if (value->time.tv_sec < 0 || value->time.tv_usec < 0 ||
 		    value->time.tv_usec >= US_PER_S)
-			return refuse(EDOM, "%ld s and %ld us is not a time-out",
-				      value->time.tv_sec, value->time.tv_usec);
+			return refuse(EDOM, "%s is %ld s and %ld us, which is no time-out",
+				      option->label, value->time.tv_sec, value->time.tv_usec);
 		return 0;
 	default:
 		return 0;
@@ -180,7 +184,7 @@ static int set_route(struct sock *sock, const void *value, socklen_t length)
 	void *route;
 
 	if (!length || length > MAX_ROUTE_SIZE || length % sizeof(struct ibv_path_data))
-		return refuse(EINVAL, "the route has %u bytes; give records of %zu, %d at most",
+		return refuse(EINVAL, "RDMA_ROUTE has %u bytes; give records of %zu, %d at most",
 			      length, sizeof(struct ibv_path_data), MAX_ROUTE_SIZE);
 	route = malloc(length);
 	if (!route)
@@ -209,7 +213,7 @@ static int set_option(struct sock *sock, int level, int name, const void *given,
 	if (!option)
 		return udp ? 0 : no_such_option(level, name);
 	if (length < option->size)
-		return refuse(EINVAL, "the option's value has %u bytes; it needs %zu", length,
+		return refuse(EINVAL, "%s has %u bytes; it needs %zu", option->label, length,
 			      option->size);
 	memcpy(&value, given, option->size);
 	ret = apply_rule(option, &value);

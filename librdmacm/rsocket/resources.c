@@ -35,16 +35,17 @@ void alarm_cq_arm(struct alarm_cq *alarm)
 		alarm->armed = !ibv_req_notify_cq(alarm->cq, 0);
 }
 
-void alarm_cq_disarm(struct alarm_cq *alarm)
+bool alarm_cq_disarm(struct alarm_cq *alarm)
 {
 	struct ibv_cq *cq;
 	void *context;
 
 	/* Another thread that woke for the same event may have been first. */
 	if (ibv_get_cq_event(alarm->channel, &cq, &context))
-		return;
+		return errno != EIO;
 	ibv_ack_cq_events(cq, 1);
 	alarm->armed = false;
+	return true;
 }
 
 int region_create(struct region *region, struct ibv_pd *pd, size_t size, int access)

@@ -19,11 +19,12 @@ struct region {
 	struct ibv_mr *mr;
 };
 
-/* Each destructor takes what its constructor left, even after a failure, and zeroes too. */
+/* Each destructor takes what its constructor left, even after a failure. */
 int alarm_cq_create(struct alarm_cq *alarm, struct ibv_context *context, unsigned int size);
 void alarm_cq_destroy(struct alarm_cq *alarm);
 void alarm_cq_arm(struct alarm_cq *alarm);
-void alarm_cq_disarm(struct alarm_cq *alarm);
+/* False if the device has gone, which leaves the channel readable for good. */
+bool alarm_cq_disarm(struct alarm_cq *alarm);
 
 int region_create(struct region *region, struct ibv_pd *pd, size_t size, int access);
 void region_destroy(struct region *region);
@@ -34,7 +35,7 @@ int sock_create_qp(struct rdma_cm_id *id, struct ibv_qp_init_attr *attributes);
 /* The most work requests that a queue can have, if two queues share a CQ. */
 int sock_max_queue_size(struct ibv_context *context);
 
-/* For a call of libibverbs or librdmacm that failed with @error, and has given its reason. */
+/* As refuse(), for a call of libibverbs or librdmacm that has just given its reason. */
 int rdma_call_failed(const char *call, int error);
 
 #endif

@@ -23,7 +23,7 @@ enum sock_state {
 	SOCK_IDLE, /* new or bound, or a datagram socket without a peer */
 	SOCK_LISTENING,
 	SOCK_CONNECTING, /* either side, until the connection manager says "established" */
-	SOCK_FAILED,	 /* to connect; rconnect() may try again */
+	SOCK_FAILED,	 /* to connect, or its device has gone; rconnect() may try again */
 	SOCK_CONNECTED,	 /* also after the connection has ended */
 };
 

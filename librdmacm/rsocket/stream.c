@@ -183,7 +183,8 @@ bool stream_post(struct sock *sock, const struct link_write *write)
 bool stream_has_credit(const struct stream *stream)
 {
 	/* iWARP has no RNR retry, and the peer may have no receives set aside for control. */
-	unsigned int reserve = stream->link.iwarp ? min(stream->peer.credits / 4, 8) : 0;
+	unsigned int reserve =
+		stream->link.iwarp ? min(stream->peer.credits / 4, CONTROL_RECEIVES) : 0;
 
 	return (uint16_t)(stream->send_limit - stream->sent) > reserve && !stream->must_hear_first;
 }

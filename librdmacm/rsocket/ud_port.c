@@ -107,6 +107,14 @@ void ud_port_destroy(struct ud_port *port)
 	free(port);
 }
 
+void ud_port_disarm(struct sock *sock, struct ud_port *port)
+{
+	if (!port->id || alarm_cq_disarm(&port->alarm))
+		return;
+	port->failed = true;
+	epoll_ctl(sock->datagrams->epoll, EPOLL_CTL_DEL, port->alarm.channel->fd, NULL);
+}
+
 static void take_arrival(struct sock *sock, struct ud_port *port, const struct ibv_wc *wc)
 {
 	const uint8_t *bytes = buffer_at(port, wc->wr_id) + GRH_SIZE;

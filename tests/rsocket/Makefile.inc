@@ -21,6 +21,11 @@ tests_rsocket_protocol_CFLAGS = $(TEST_C_FLAGS)
 tests_rsocket_protocol_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_rsocket_protocol_LDADD = $(rsocket_test_libraries)
 
+check_PROGRAMS += tests/rsocket/removal
+tests_rsocket_removal_CFLAGS = $(TEST_C_FLAGS)
+tests_rsocket_removal_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_rsocket_removal_LDADD = $(rsocket_test_libraries)
+
 check_PROGRAMS += tests/rsocket/stream
 tests_rsocket_stream_CFLAGS = $(TEST_C_FLAGS)
 tests_rsocket_stream_LDFLAGS = $(TEST_LINK_FLAGS)

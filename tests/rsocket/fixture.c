@@ -2,6 +2,7 @@
 /* What the tests of rsockets share. */
 #include <arpa/inet.h>
 #include <infiniband/verbena.h>
+#include <sys/resource.h>
 
 #include "tests/rsocket/fixture.h"
 
@@ -124,6 +125,23 @@ int tear_down_pair(void **state)
 {
 	close_pair(*(struct pair *)*state);
 	return 0;
+}
+
+void limit_descriptors(int slack)
+{
+	static struct rlimit usual;
+	int lowest_free;
+
+	if (!usual.rlim_max)
+		assert_return_code(getrlimit(RLIMIT_NOFILE, &usual), errno);
+	assert_return_code(setrlimit(RLIMIT_NOFILE, &usual), errno);
+	if (slack < 0)
+		return;
+	lowest_free = open("/dev/null", O_RDONLY);
+	close(lowest_free);
+	assert_return_code(
+		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ lowest_free + slack, usual.rlim_max }),
+		errno);
 }
 
 int await_events(int fd, short events)

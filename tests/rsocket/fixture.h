@@ -46,6 +46,9 @@ int set_up_pair(void **state);
 int tear_down_pair(void **state);
 #define pair_test(test) cmocka_unit_test_setup_teardown(test, set_up_pair, tear_down_pair)
 
+/* Leaves this process @slack more descriptors to open, or with -1 as many as it had at first. */
+void limit_descriptors(int slack);
+
 /* Waits for any of @events, and returns all that hold. */
 int await_events(int fd, short events);
 void send_text(int fd, const char *text);

@@ -113,6 +113,23 @@ static void every_way_to_close_frees_the_number(void **state)
 	assert_true(read(p.server, &byte, 1) == -1 && errno == EBADF);
 }
 
+static void a_connection_stays_queued_while_descriptors_are_short(void **state)
+{
+	int listener = listening_socket(), error;
+	struct pair p = { .client = socket(AF_INET, SOCK_STREAM, 0) };
+
+	assert_int_equal(connect(p.client, &address.any, sizeof(address.v4)), 0);
+	assert_int_equal(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, PATIENCE_MS), 1);
+	limit_descriptors(0);
+	error = accept(listener, NULL, NULL) < 0 ? errno : 0;
+	limit_descriptors(-1);
+	assert_int_equal(error, EMFILE);
+	assert_int_equal(poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, 0), 1);
+	p.server = accept(listener, NULL, NULL);
+	close(listener);
+	expect_transport(p, false);
+}
+
 static void select_ioctl_and_sendfile_see_the_rsocket(void **state)
 {
 	struct pair p = join(listening_socket(), false);
@@ -233,6 +250,7 @@ int main(void)
 		cmocka_unit_test(a_preloaded_client_reaches_a_tcp_server),
 		cmocka_unit_test(a_duplicate_keeps_the_connection_open),
 		cmocka_unit_test(every_way_to_close_frees_the_number),
+		cmocka_unit_test(a_connection_stays_queued_while_descriptors_are_short),
 		cmocka_unit_test(select_ioctl_and_sendfile_see_the_rsocket),
 		cmocka_unit_test(ppoll_admits_a_pending_signal),
 		cmocka_unit_test(an_ignored_signal_does_not_end_ppoll),

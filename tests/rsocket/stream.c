@@ -172,7 +172,8 @@ static void a_refused_socket_can_try_again(void **state)
 	int deaf = open_bound(SOCK_STREAM, test_address());
 	int fd = rsocket(AF_INET, SOCK_STREAM, 0);
 
-	assert_refused(connect_to(fd, name_of(deaf)), ECONNREFUSED, "connect");
+	assert_refused(connect_to(fd, name_of(deaf)), ECONNREFUSED,
+		       on_software_device() ? "nobody listens" : "");
 	rfcntl(fd, F_SETFL, O_NONBLOCK);
 	assert_refused(connect_to(fd, name_of(deaf)), EINPROGRESS, "connecting");
 	assert_true(await_events(fd, POLLOUT) & POLLERR);
@@ -335,6 +336,29 @@ static void connections_leave_no_descriptors(void **state)
 	assert_int_equal(count_descriptors(), before);
 }
 
+/* A listener can only reject what it has no descriptors for. */
+static void connecting_says_when_descriptors_are_short_and_works_afterwards(void **state)
+{
+	int listener, fd, slack = 0;
+
+	if (!on_software_device()) {
+		print_message("a kernel device needs other descriptors, at other steps\n");
+		skip();
+	}
+	listener = open_listener();
+	fd = rsocket(AF_INET, SOCK_STREAM, 0);
+	for (int error = -1; error; slack++) {
+		limit_descriptors(slack);
+		error = connect_to(fd, name_of(listener)) ? errno : 0;
+		limit_descriptors(-1);
+		if (error && error != ECONNREFUSED)
+			assert_true(error == EMFILE && reason_has(strerror(EMFILE)));
+	}
+	assert_true(slack > 2);
+	close_pair((struct pair){ fd, raccept(listener, NULL, NULL) });
+	rclose(listener);
+}
+
 int main(int argc, char **argv)
 {
 	const struct CMUnitTest tests[] = {
@@ -356,6 +380,7 @@ int main(int argc, char **argv)
 		pair_test(riowrite_fills_the_mapped_buffers),
 		pair_test(mappings_give_their_credits_back),
 		pair_test(connections_leave_no_descriptors),
+		cmocka_unit_test(connecting_says_when_descriptors_are_short_and_works_afterwards),
 	};
 
 	return argc == 3 ? be_child(argv[1], argv[2]) : cmocka_run_group_tests(tests, NULL, NULL);
