@@ -2,15 +2,8 @@
 /* Requests, replies, rejections and disconnections, and what they carry. */
 #include "tests/cm/fixture.h"
 
-enum {
-	INVALID_SERVICE_ID = 8,
-	CONSUMER_DEFINED = 28,
-	VENDOR_OPTION_NOT_SUPPORTED = 35
-};
-
-enum {
-	SIW_ROOM = 251
-}; /* its own four bytes count against a length of eight bits */
+/* Its own four bytes count against a length of eight bits. */
+#define SIW_ROOM 251
 
 static struct rdma_conn_param with_data(uint8_t length)
 {
@@ -102,59 +95,6 @@ static void a_rejection_carries_data_and_fails_the_qp(void **state)
 	assert_data(&rejected, 148, 148);
 	assert_int_equal(pair.client->qp->state, IBV_QPS_ERR);
 	assert_refused(rdma_accept(pair.server, NULL), EINVAL, "CONNECT_REQUEST");
-}
-
-static void a_port_without_a_listener_rejects(void **state)
-{
-	struct rdma_cm_id *client =
-		new_client(RDMA_PS_TCP, rdma_get_src_port(new_bound_id(RDMA_PS_TCP)));
-
-	skip_unless(!target.iwarp, "siw reports this from the call or as an event, by version");
-	add_qp(client);
-	must(rdma_connect(client, NULL));
-	assert_int_equal(expect(client_channel, REJECTED).event.status, INVALID_SERVICE_ID);
-}
-
-static void destroying_an_unanswered_request_rejects_it(void **state)
-{
-	struct pair pair = prepare_pair(RDMA_PS_TCP);
-
-	request(&pair, NULL);
-	destroy(pair.server);
-	assert_int_equal(expect(client_channel, REJECTED).event.status,
-			 target.iwarp ? -ECONNRESET : CONSUMER_DEFINED);
-}
-
-static void destroying_a_listener_rejects_its_unread_requests(void **state)
-{
-	struct pair pair = prepare_pair(RDMA_PS_TCP);
-
-	must(rdma_connect(pair.client, NULL));
-	assert_true(has_event(server_channel, TIMEOUT_MS));
-	destroy(pair.listener);
-	assert_false(has_event(server_channel, 0));
-	expect(client_channel, REJECTED);
-}
-
-/* The kernel drops it, and the client repeats it some seconds later. */
-static void a_request_beyond_the_backlog_comes_once_there_is_room(void **state)
-{
-	struct rdma_cm_id *listener = new_bound_id(RDMA_PS_TCP), *first, *second;
-
-	skip_unless(!target.iwarp, "TCP has a backlog of its own");
-	must(rdma_listen(listener, 1));
-	add_qp(first = new_client(RDMA_PS_TCP, rdma_get_src_port(listener)));
-	add_qp(second = new_client(RDMA_PS_TCP, rdma_get_src_port(listener)));
-	must(rdma_connect(first, NULL));
-	assert_true(has_event(server_channel, TIMEOUT_MS));
-	must(rdma_connect(second, NULL));
-	assert_false(has_event(client_channel, 50));
-
-	/* Reading makes room; accepting is not needed. */
-	assert_int_equal(rdma_get_dst_port(expect(server_channel, CONNECT_REQUEST).event.id),
-			 rdma_get_src_port(first));
-	assert_int_equal(rdma_get_dst_port(expect(server_channel, CONNECT_REQUEST).event.id),
-			 rdma_get_src_port(second));
 }
 
 static void disconnecting_tells_both_ends_and_flushes_the_caller(void **state)
@@ -265,15 +205,11 @@ static void the_type_of_service_reaches_the_path(void **state)
 {
 	struct pair pair = { .listener = new_listener(RDMA_PS_TCP),
 			     .client = new_id(client_channel, RDMA_PS_TCP) };
-	union address there = address_here(rdma_get_src_port(pair.listener));
 	uint8_t tos = 0x20;
 
 	skip_unless(!target.iwarp && !target.infiniband, "only RoCE shows it as the traffic class");
 	must(rdma_set_option(pair.client, RDMA_OPTION_ID, RDMA_OPTION_ID_TOS, &tos, sizeof(tos)));
-	must(rdma_resolve_addr(pair.client, NULL, &there.any, TIMEOUT_MS));
-	expect(client_channel, ADDR_RESOLVED);
-	must(rdma_resolve_route(pair.client, TIMEOUT_MS));
-	expect(client_channel, ROUTE_RESOLVED);
+	resolve(pair.client, rdma_get_src_port(pair.listener));
 	assert_int_equal(pair.client->route.path_rec->traffic_class, tos);
 }
 
@@ -392,10 +328,6 @@ int test_connections(void)
 		TEST(short_private_data_arrives_both_ways),
 		TEST(private_data_over_the_limit_is_refused_and_up_to_it_arrives),
 		TEST(a_rejection_carries_data_and_fails_the_qp),
-		TEST(a_port_without_a_listener_rejects),
-		TEST(destroying_an_unanswered_request_rejects_it),
-		TEST(destroying_a_listener_rejects_its_unread_requests),
-		TEST(a_request_beyond_the_backlog_comes_once_there_is_room),
 		TEST(disconnecting_tells_both_ends_and_flushes_the_caller),
 		TEST(destroying_a_connected_id_disconnects_its_peer),
 		TEST(calls_out_of_turn_leave_the_connection_alone),

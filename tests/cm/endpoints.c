@@ -65,7 +65,8 @@ static void connect_in_vain(void *port)
 {
 	struct rdma_cm_id *id = new_endpoint(0, *(__be16 *)port, NULL);
 
-	assert_refused(rdma_connect(id, NULL), ECONNREFUSED, "rejected");
+	assert_refused(rdma_connect(id, NULL), ECONNREFUSED,
+		       target.iwarp ? "REJECTED" : "program rejected");
 	assert_string_equal(id->event->param.conn.private_data, "busy");
 }
 

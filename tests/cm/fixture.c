@@ -136,15 +136,21 @@ struct rdma_cm_id *new_listener(enum rdma_port_space ps)
 	return id;
 }
 
-struct rdma_cm_id *new_client(enum rdma_port_space ps, __be16 port)
+void resolve(struct rdma_cm_id *id, __be16 port)
 {
-	struct rdma_cm_id *id = new_id(client_channel, ps);
 	union address there = address_here(port);
 
 	must(rdma_resolve_addr(id, NULL, &there.any, TIMEOUT_MS));
 	expect(client_channel, ADDR_RESOLVED);
 	must(rdma_resolve_route(id, TIMEOUT_MS));
 	expect(client_channel, ROUTE_RESOLVED);
+}
+
+struct rdma_cm_id *new_client(enum rdma_port_space ps, __be16 port)
+{
+	struct rdma_cm_id *id = new_id(client_channel, ps);
+
+	resolve(id, port);
 	return id;
 }
 

@@ -20,6 +20,13 @@ enum {
 	DEPTH = 4
 };
 
+/* The statuses of REJECTED, except on iWARP. */
+enum {
+	INVALID_SERVICE_ID = 8,
+	CONSUMER_DEFINED = 28,
+	VENDOR_OPTION_NOT_SUPPORTED = 35
+};
+
 /* What the device under test is. */
 extern struct target {
 	const char *address;
@@ -82,6 +89,7 @@ struct rdma_cm_id *new_id(struct rdma_event_channel *channel, enum rdma_port_spa
 struct rdma_cm_id *new_bound_id(enum rdma_port_space ps);
 struct rdma_cm_id *new_listener(enum rdma_port_space ps);
 struct rdma_cm_id *new_client(enum rdma_port_space ps, __be16 port); /* its route is resolved */
+void resolve(struct rdma_cm_id *id, __be16 port);
 void destroy(struct rdma_cm_id *id);
 
 /* The next event is of this type. TIMEWAIT_EXIT comes when it likes, and is passed over. */
@@ -114,6 +122,7 @@ int test_connections(void);
 int test_datagrams(void);
 int test_endpoints(void);
 int test_events(void);
+int test_listeners(void);
 int test_lookups(void);
 int test_processes(void);
 int test_queues(void);

@@ -8,9 +8,10 @@ static const struct {
 } groups[] = {
 	{ "addresses", test_addresses }, { "connections", test_connections },
 	{ "datagrams", test_datagrams }, { "endpoints", test_endpoints },
-	{ "events", test_events },	 { "lookups", test_lookups },
-	{ "processes", test_processes }, { "queues", test_queues },
-	{ "removal", test_removal },	 { "scale", test_scale },
+	{ "events", test_events },	 { "listeners", test_listeners },
+	{ "lookups", test_lookups },	 { "processes", test_processes },
+	{ "queues", test_queues },	 { "removal", test_removal },
+	{ "scale", test_scale },
 };
 
 static int run_group(const char *name)
