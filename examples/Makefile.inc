@@ -124,9 +124,9 @@ examples_ibv_shared_pd_LDFLAGS = $(PROGRAM_LINK_FLAGS)
 
 bin_PROGRAMS += examples/rstream
 examples_rstream_SOURCES = \
-	examples/rstream.c \
-	examples/rstream.h \
-	examples/rstream_options.c \
-	examples/rstream_socket.c
+	examples/stream/main.c \
+	examples/stream/options.c \
+	examples/stream/rstream.h \
+	examples/stream/socket.c
 examples_rstream_LDADD = $(example_libraries) librdmacm/librdmacm.la
 examples_rstream_LDFLAGS = $(PROGRAM_LINK_FLAGS)

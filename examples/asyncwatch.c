@@ -1,10 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* ibv_asyncwatch: prints a device's asynchronous events as they come. */
-#include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 
-#include "examples/common.h"
+#include "examples/choices.h"
 
 /* The other events concern a queue, and only reach the process that owns it. */
 static const char *const event_names[] = {
@@ -24,33 +22,16 @@ static const char *event_name(unsigned int type)
 								     "unexpected";
 }
 
-static _Noreturn void usage(FILE *to, int status)
-{
-	fprintf(to,
-		"Usage: %s [OPTION...]\n"
-		"Prints the asynchronous events of a device until it is interrupted.\n\n"
-		"  -d, --ib-dev=NAME  the device (default: the first)\n"
-		"  -h, --help         show this text\n",
-		program_invocation_short_name);
-	exit(status);
-}
-
 static const char *parse_device_name(int argc, char **argv)
 {
-	static const struct option options[] = {
-		{ "ib-dev", required_argument, NULL, 'd' },
-		{ "help", no_argument, NULL, 'h' },
+	const char *summary = "Prints the asynchronous events of a device until it is interrupted.";
+	const char *name = NULL;
+	const struct choice choices[] = {
+		{ 'd', "ib-dev", "the device (default: the first)", "NAME", .text = &name },
 		{ 0 },
 	};
-	const char *name = NULL;
-	int letter;
 
-	while ((letter = getopt_long(argc, argv, "d:h", options, NULL)) == 'd')
-		name = optarg;
-	if (letter == 'h')
-		usage(stdout, EXIT_SUCCESS);
-	if (letter != -1 || optind < argc)
-		usage(stderr, EXIT_FAILURE);
+	parse_command_line(&(struct command_line){ summary, .choices = choices }, argc, argv);
 	return name;
 }
 

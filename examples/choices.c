@@ -5,6 +5,9 @@
 
 #include "examples/choices.h"
 
+#define MOST_CHOICES 30
+#define HELP_COLUMN 26
+
 static const struct choice help = { 'h', "help", .help = "show this text" };
 
 static bool is_offered(const struct command_line *line, const struct choice *c)
@@ -17,7 +20,7 @@ static void describe(const struct choice *c)
 	int width = printf("  -%c, --%s%s%s", c->letter, c->name, c->argument ? "=" : "",
 			   c->argument ? c->argument : "");
 
-	printf("%*s%s", max(26 - width, 1), "", c->help);
+	printf("%*s%s", max(HELP_COLUMN - width, 1), "", c->help);
 	if (c->number.value && *c->number.value != UNSET)
 		printf(" (default: %u)", *c->number.value);
 	if (c->text && *c->text)
@@ -41,7 +44,9 @@ static _Noreturn void usage(const struct command_line *line)
 /* The option that comes next, or NULL after the last. */
 static const struct choice *next_choice(const struct command_line *line, int argc, char **argv)
 {
-	struct option long_options[32] = { { help.name, no_argument, NULL, help.letter } };
+	/* With --help, and the empty entry at the end. */
+	struct option long_options[MOST_CHOICES + 2] = { { help.name, no_argument, NULL,
+							   help.letter } };
 	char short_options[2 * ARRAY_SIZE(long_options)] = { help.letter };
 	struct option *next_long = long_options + 1;
 	char *next_short = short_options + 1;
@@ -72,6 +77,8 @@ static void apply(const struct choice *c)
 		*c->text = optarg;
 	else if (c->flag)
 		*c->flag = true;
+	else if (c->take)
+		c->take(optarg);
 }
 
 void parse_command_line(const struct command_line *line, int argc, char **argv)

@@ -10,7 +10,7 @@
 /* For a number that has no default. */
 #define UNSET UINT_MAX
 
-/* An option, which sets a number, a text or a flag. A table ends with an empty entry. */
+/* An option sets a number, a text or a flag, or calls a function. An empty one ends a table. */
 struct choice {
 	char letter;
 	const char *name;
@@ -23,6 +23,7 @@ struct choice {
 	} number;
 	const char **text;
 	bool *flag;
+	void (*take)(const char *argument);
 };
 
 struct command_line {

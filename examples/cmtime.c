@@ -2,7 +2,6 @@
 /* cmtime: takes many connections through each step of their life together, and times the steps. */
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "examples/cm/address.h"
 #include "examples/cm/event.h"
@@ -111,10 +110,7 @@ static bool is_taken(const struct step *step)
 
 static double now_us(void)
 {
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec * 1e6 + (double)now.tv_nsec / 1e3;
+	return seconds_now() * 1e6;
 }
 
 static void begin_step(const struct step *step, struct connection *c)

@@ -4,6 +4,7 @@
 #include <stdarg.h>
 #include <stdio.h>
 #include <sys/resource.h>
+#include <time.h>
 
 #include "examples/common.h"
 #include "util/number.h"
@@ -53,6 +54,14 @@ void *allocate_array(size_t count, size_t size)
 	if (!memory)
 		die("Couldn't allocate %zu times %zu bytes", count, size);
 	return memory;
+}
+
+double seconds_now(void)
+{
+	struct timespec now;
+
+	clock_gettime(CLOCK_MONOTONIC, &now);
+	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
 void raise_descriptor_limit(void)

@@ -22,8 +22,16 @@ unsigned int option_number(const char *name, const char *text, unsigned int leas
 /* Like calloc(), but exits when it fails. */
 void *allocate_array(size_t count, size_t size);
 
+/* Of the monotonic clock. */
+double seconds_now(void);
+
 /* For a program that has a completion channel for each of its many connections. */
 void raise_descriptor_limit(void);
+
+static inline unsigned int mtu_bytes(enum ibv_mtu mtu)
+{
+	return 256U << mtu >> IBV_MTU_256;
+}
 
 struct ibv_device **list_devices(void);
 

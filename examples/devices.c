@@ -4,12 +4,16 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "examples/common.h"
+#include "examples/choices.h"
 
-int main(void)
+int main(int argc, char **argv)
 {
-	struct ibv_device **list = list_devices();
+	const char *summary = "Lists the RDMA devices.";
+	const struct choice none[] = { { 0 } };
+	struct ibv_device **list;
 
+	parse_command_line(&(struct command_line){ summary, .choices = none }, argc, argv);
+	list = list_devices();
 	printf("    %-16s\t%s\n", "device", "   node GUID");
 	printf("    %-16s\t%s\n", "------", "----------------");
 	for (struct ibv_device **device = list; *device; device++)

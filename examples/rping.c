@@ -3,8 +3,7 @@
  * rping: bounces text off a server, which moves it by RDMA read and write.
  *
  * The client advertises its source, which the server reads. Then it advertises its sink, where the
- * server writes the text back. The server answers each advertisement with a message when it is
- * done.
+ * server writes the text back. The server answers each advertisement once it has dealt with it.
  */
 #include <endian.h>
 #include <pthread.h>

@@ -101,7 +101,7 @@ static void release_memory(struct ibv_mr *mr)
 {
 	void *memory = mr->addr;
 
-	released(ibv_dereg_mr(mr), "MR");
+	check_release(ibv_dereg_mr(mr), "MR");
 	free(memory);
 }
 
@@ -194,7 +194,7 @@ int main(int argc, char **argv)
 
 	release_memory(cache);
 	release_memory(storage);
-	released(ibv_dealloc_pd(shared), "PD");
+	check_release(ibv_dealloc_pd(shared), "PD");
 	close_endpoint(&pp);
 	return EXIT_SUCCESS;
 }

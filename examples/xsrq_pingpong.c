@@ -190,7 +190,7 @@ static void part(struct pingpong *pp)
 		if (memcmp(answer, end, sizeof(end)) != 0)
 			die("The peer did not end with %s", end);
 		close(peer->socket);
-		released(ibv_destroy_qp(peer->receive_qp), "receive QP");
+		check_release(ibv_destroy_qp(peer->receive_qp), "receive QP");
 	}
 }
 

@@ -152,7 +152,7 @@ static struct rdma_conn_param offer(const struct link *link)
 		.responder_resources = 1,
 		.initiator_depth = 1,
 		.retry_count = 7,
-		.rnr_retry_count = 7,
+		.rnr_retry_count = 7, /* for ever */
 		.qp_num = link->qp->qp_num,
 	};
 }

@@ -16,8 +16,7 @@
 struct link {
 	/* Its context is the link. */
 	struct rdma_cm_id *id;
-	/* Set before link_create_queues(), if wanted. An own QP is one that the id does not know.
-	 */
+	/* Set before link_create_queues(), if wanted. The id does not know an own QP. */
 	bool own_qp;
 	uint32_t create_flags;
 

@@ -57,9 +57,9 @@ static void check_mtu(const struct team *team, const struct rdma_cm_id *id)
 
 	if (error)
 		die_why(error, "Couldn't get port info");
-	if (team->message_size > 128u << port.active_mtu)
+	if (team->message_size > mtu_bytes(port.active_mtu))
 		die("--size is %u; a datagram must fit the port's MTU of %u", team->message_size,
-		    128u << port.active_mtu);
+		    mtu_bytes(port.active_mtu));
 }
 
 /* Nobody reads the messages, so all receives share the buffer's start, and all sends the rest. */

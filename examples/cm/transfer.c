@@ -98,8 +98,7 @@ static bool await(struct link *link, const unsigned int *pending, unsigned int m
 			continue;
 		if (link->flushed || link_has_seen(link, RDMA_CM_EVENT_DISCONNECTED))
 			return false;
-		/* Arming reports only later completions, so a poll comes between it and the sleep.
-		 */
+		/* Arming reports only later completions, so poll once more before sleeping. */
 		if (armed)
 			sleep_on_both_channels(link);
 		else if (ibv_req_notify_cq(link->cq, 0))

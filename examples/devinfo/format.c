@@ -7,6 +7,9 @@
 #include "examples/devinfo/devinfo.h"
 
 #define TAB_WIDTH 8
+/* The tab stops at which values begin. */
+#define DEVICE_VALUES 5
+#define PORT_VALUES 6
 
 static void tabs(int count)
 {
@@ -16,7 +19,7 @@ static void tabs(int count)
 
 void field(enum depth depth, const char *label, const char *format, ...)
 {
-	int value_depth = depth == DEVICE ? 5 : 6;
+	int value_depth = depth == DEVICE ? DEVICE_VALUES : PORT_VALUES;
 	va_list args;
 
 	tabs(depth);

@@ -1,68 +1,31 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* ibv_devinfo: describes the RDMA devices and their ports. */
-#include <getopt.h>
 #include <stdio.h>
-#include <stdlib.h>
 
+#include "examples/choices.h"
 #include "examples/devinfo/devinfo.h"
 
 struct options {
-	/* NULL and 0 mean all. */
+	/* NULL and UNSET mean all. */
 	const char *device;
 	unsigned int port;
 	bool names_only;
 	bool verbose;
 };
 
-static _Noreturn void usage(FILE *to, int status)
-{
-	fprintf(to,
-		"Usage: %s [OPTION...]\n"
-		"Describes the RDMA devices and their ports.\n\n"
-		"  -d, --ib-dev=NAME  only this device\n"
-		"  -i, --ib-port=N    only this port\n"
-		"  -l, --list         only the devices' names\n"
-		"  -v, --verbose      every attribute, and the GIDs\n"
-		"  -h, --help         show this text\n",
-		program_invocation_short_name);
-	exit(status);
-}
-
 static struct options parse_options(int argc, char **argv)
 {
-	static const struct option names[] = {
-		{ "ib-dev", required_argument, NULL, 'd' },
-		{ "ib-port", required_argument, NULL, 'i' },
-		{ "list", no_argument, NULL, 'l' },
-		{ "verbose", no_argument, NULL, 'v' },
-		{ "help", no_argument, NULL, 'h' },
+	const char *summary = "Describes the RDMA devices and their ports.";
+	struct options opt = { .port = UNSET };
+	const struct choice choices[] = {
+		{ 'd', "ib-dev", "only this device", "NAME", .text = &opt.device },
+		{ 'i', "ib-port", "only this port", "N", .number = { &opt.port, 1, UINT8_MAX } },
+		{ 'l', "list", "only the devices' names", .flag = &opt.names_only },
+		{ 'v', "verbose", "every attribute, and the GIDs", .flag = &opt.verbose },
 		{ 0 },
 	};
-	struct options opt = { 0 };
-	int letter;
 
-	while ((letter = getopt_long(argc, argv, "d:i:lvh", names, NULL)) != -1) {
-		switch (letter) {
-		case 'd':
-			opt.device = optarg;
-			break;
-		case 'i':
-			opt.port = option_number("ib-port", optarg, 1, UINT8_MAX);
-			break;
-		case 'l':
-			opt.names_only = true;
-			break;
-		case 'v':
-			opt.verbose = true;
-			break;
-		case 'h':
-			usage(stdout, EXIT_SUCCESS);
-		default:
-			usage(stderr, EXIT_FAILURE);
-		}
-	}
-	if (optind < argc)
-		usage(stderr, EXIT_FAILURE);
+	parse_command_line(&(struct command_line){ summary, .choices = choices }, argc, argv);
 	return opt;
 }
 
@@ -88,7 +51,7 @@ static bool describe_open(struct ibv_context *context, const struct options *opt
 		warn_why(error, "Failed to query device %s", name);
 		return false;
 	}
-	if (opt->port > attr.orig_attr.phys_port_cnt) {
+	if (opt->port != UNSET && opt->port > attr.orig_attr.phys_port_cnt) {
 		fprintf(stderr, "%s has no port %u\n", name, opt->port);
 		return false;
 	}
@@ -99,7 +62,7 @@ static bool describe_open(struct ibv_context *context, const struct options *opt
 		field(DEVICE, "num_comp_vectors", "%d", context->num_comp_vectors);
 	}
 	for (unsigned int port = 1; port <= attr.orig_attr.phys_port_cnt; port++)
-		if (!opt->port || port == opt->port)
+		if (opt->port == UNSET || port == opt->port)
 			print_port(context, port, opt->verbose);
 	return true;
 }

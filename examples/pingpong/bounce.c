@@ -1,7 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The loop: each message that comes in makes it our turn to send. */
-#include <time.h>
-
 #include "examples/pingpong/pingpong.h"
 
 /* Every receive names the same memory: a lane has one message under way at a time. */
@@ -99,18 +97,9 @@ static void handle_completion(struct pingpong *pp, const struct ibv_wc *wc)
 	send_when_due(pp, lane);
 }
 
-static double now(void)
-{
-	struct timespec time;
-
-	clock_gettime(CLOCK_MONOTONIC, &time);
-	return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
-}
-
 /*
- * We send exactly opt.iters messages and wait until each has completed. rdma-core's SRQ client
- * sends up to one more on each lane and does not wait for the answer, so more may come in than go
- * out.
+ * We send exactly opt.iters messages and wait until each has completed. More may come in than go
+ * out: rdma-core's SRQ client sends up to one more on each lane, and does not wait for the answer.
  */
 void bounce(struct pingpong *pp)
 {
@@ -119,7 +108,7 @@ void bounce(struct pingpong *pp)
 
 	if (pp->opt.server)
 		write_message(pp, 0);
-	start = now();
+	start = seconds_now();
 	for (unsigned int i = 0; pp->opt.server && i < pp->opt.num_qp; i++) {
 		pp->lanes[i].our_turn = true;
 		send_when_due(pp, &pp->lanes[i]);
@@ -128,5 +117,5 @@ void bounce(struct pingpong *pp)
 		next_completion(pp, &wc);
 		handle_completion(pp, &wc);
 	}
-	pp->seconds = now() - start;
+	pp->seconds = seconds_now() - start;
 }

@@ -10,12 +10,11 @@ static void query_port(struct pingpong *pp)
 {
 	const struct options *opt = &pp->opt;
 	int error = ibv_query_port(pp->context, opt->ib_port, &pp->port);
-	unsigned int mtu = 128U << pp->port.active_mtu;
 
 	if (error)
 		die_why(error, "Couldn't get port info");
-	if (pp->qp_type == IBV_QPT_UD && opt->size > mtu)
-		die("Requested size larger than port MTU (%u)", mtu);
+	if (pp->qp_type == IBV_QPT_UD && opt->size > mtu_bytes(pp->port.active_mtu))
+		die("Requested size larger than port MTU (%u)", mtu_bytes(pp->port.active_mtu));
 	if (opt->size > pp->port.max_msg_sz)
 		die("--size is %u; this port allows %u", opt->size, pp->port.max_msg_sz);
 	if (pp->port.link_layer == IBV_LINK_LAYER_ETHERNET && opt->gid_index < 0)
@@ -60,7 +59,7 @@ static void print_results(const struct pingpong *pp)
 	print_intervals(&pp->intervals);
 }
 
-void released(int error, const char *object)
+void check_release(int error, const char *object)
 {
 	if (error)
 		die_why(error, "Couldn't destroy %s", object);
@@ -70,23 +69,23 @@ void released(int error, const char *object)
 void close_endpoint(struct pingpong *pp)
 {
 	for (unsigned int i = 0; i < pp->opt.num_qp; i++)
-		released(ibv_destroy_qp(pp->lanes[i].qp), "QP");
+		check_release(ibv_destroy_qp(pp->lanes[i].qp), "QP");
 	if (pp->srq)
-		released(ibv_destroy_srq(pp->srq), "SRQ");
+		check_release(ibv_destroy_srq(pp->srq), "SRQ");
 	if (pp->domain)
-		released(ibv_close_xrcd(pp->domain), "XRC domain");
+		check_release(ibv_close_xrcd(pp->domain), "XRC domain");
 	if (pp->ah)
-		released(ibv_destroy_ah(pp->ah), "AH");
-	released(ibv_destroy_cq(pp->cq), "CQ");
+		check_release(ibv_destroy_ah(pp->ah), "AH");
+	check_release(ibv_destroy_cq(pp->cq), "CQ");
 	if (pp->channel)
-		released(ibv_destroy_comp_channel(pp->channel), "completion channel");
+		check_release(ibv_destroy_comp_channel(pp->channel), "completion channel");
 	if (pp->buffer.mr)
-		released(ibv_dereg_mr(pp->buffer.mr), "MR");
+		check_release(ibv_dereg_mr(pp->buffer.mr), "MR");
 	if (pp->buffer.dm)
-		released(ibv_free_dm(pp->buffer.dm), "device memory");
+		check_release(ibv_free_dm(pp->buffer.dm), "device memory");
 	free(pp->buffer.host);
-	released(ibv_dealloc_pd(pp->pd), "PD");
-	released(ibv_close_device(pp->context) ? errno : 0, "context");
+	check_release(ibv_dealloc_pd(pp->pd), "PD");
+	check_release(ibv_close_device(pp->context) ? errno : 0, "context");
 }
 
 int finish(struct pingpong *pp)

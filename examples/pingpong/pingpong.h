@@ -115,7 +115,7 @@ void parse_options(struct options *opt, const char *letters, int argc, char **ar
  */
 void open_port(struct pingpong *pp, enum ibv_qp_type qp_type);
 void open_endpoint(struct pingpong *pp, enum ibv_qp_type qp_type);
-void released(int error, const char *object);
+void check_release(int error, const char *object);
 void close_endpoint(struct pingpong *pp);
 int finish(struct pingpong *pp);
 

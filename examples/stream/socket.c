@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
-#include "examples/rstream.h"
+#include "examples/stream/rstream.h"
 
 const struct socket_calls rdma_calls = {
 	rsocket, rbind,	      rlisten,	   raccept, rconnect,  rsend,  rrecv,
@@ -37,7 +37,8 @@ static void resolve_by_rdma(const struct options *options, const char *host, con
 			    bool local, struct address *address)
 {
 	struct rdma_addrinfo *found, hints = {
-		.ai_flags = (local ? RAI_PASSIVE : 0) | (options->numeric ? RAI_NUMERICHOST : 0),
+		.ai_flags = (local ? RAI_PASSIVE : 0) |
+			    (options->numeric ? RAI_NUMERICHOST | RAI_FAMILY : 0),
 		.ai_family = options->family,
 		.ai_port_space = RDMA_PS_TCP,
 	};
@@ -71,7 +72,8 @@ static void resolve(const struct options *options, const char *host, const char 
 	freeaddrinfo(found);
 }
 
-static void set_option(const struct options *options, int fd, int level, int name, int value)
+static void set_option(const struct options *options, int fd, int level, int name,
+		       unsigned int value)
 {
 	if (options->calls->setsockopt(fd, level, name, &value, sizeof(value)))
 		fail(options, "rsetsockopt");
@@ -100,7 +102,7 @@ static void prepare(const struct options *options, int fd)
 	if (options->keepalive) {
 		set_option(options, fd, SOL_SOCKET, SO_KEEPALIVE, 1);
 		set_option(options, fd, IPPROTO_TCP, TCP_KEEPIDLE, options->keepalive);
-		printf("Keepalive: ON\n  time: %d\n", options->keepalive);
+		printf("Keepalive: ON\n  time: %u\n", options->keepalive);
 		fflush(stdout);
 	}
 }

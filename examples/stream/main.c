@@ -2,17 +2,18 @@
 /* rstream: latency and bandwidth of a stream, over rsockets or, for comparison, over TCP. */
 #include <stdio.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
-#include "examples/rstream.h"
+#include "examples/stream/rstream.h"
 
+#define KIB 1024U
+#define MIB (1024 * KIB)
 #define SYNC_SIZE 16
 
 /* The sizes of "-S all" are the powers of two, from 128 with the halfway points between. */
 #define FIRST_SIZE 64
 #define HALFWAY_FROM 128
-#define LAST_SIZE (6 << 20)
+#define LAST_SIZE (6 * MIB)
 
 struct test {
 	char name[32];
@@ -58,42 +59,47 @@ static void exchange(int fd, size_t size, unsigned int transfers)
 		transfer(fd, size, !options.server);
 }
 
-static const char *size_text(char text[static 24], unsigned long long size)
-{
-	unsigned int power = size >> 30 ? 3 : size >> 20 ? 2 : size >> 10 ? 1 : 0;
-	unsigned long long whole = size >> 10 * power;
-	unsigned int tenths = (size - (whole << 10 * power)) * 10 >> 10 * power;
+struct figure {
+	char text[24];
+};
 
+/* In powers of 1,024, and with a tenth while there is a single digit: 64, 1.5k, 12m. */
+static struct figure size_figure(unsigned long long size)
+{
+	static const char *const units[] = { "", "k", "m", "g" };
+	unsigned long long unit = 1, whole, tenths;
+	unsigned int power = 0;
+	struct figure figure;
+
+	for (; size / unit >= 1024 && power < ARRAY_SIZE(units) - 1; power++)
+		unit *= 1024;
+	whole = size / unit;
+	tenths = size % unit * 10 / unit;
 	if (whole < 10 && tenths)
-		snprintf(text, 24, "%u.%u%c", (unsigned int)whole, tenths % 10, " kmg"[power]);
+		snprintf(figure.text, sizeof(figure.text), "%llu.%c%s", whole, (int)('0' + tenths),
+			 units[power]);
 	else
-		snprintf(text, 24, "%llu%.*s", whole, !!power, &" kmg"[power]);
-	return text;
+		snprintf(figure.text, sizeof(figure.text), "%llu%s", whole, units[power]);
+	return figure;
 }
 
-static const char *count_text(char text[static 24], unsigned int count)
+/* In powers of 1,000. */
+static struct figure count_figure(unsigned int count)
 {
-	const char *unit = " kmb";
+	static const char *const units[] = { "", "k", "m", "b" };
+	unsigned int power = 0;
+	struct figure figure;
 
 	for (; count >= 1000; count /= 1000)
-		unit++;
-	snprintf(text, 24, "%u%.*s", count, *unit != ' ', unit);
-	return text;
-}
-
-static double seconds_now(void)
-{
-	struct timespec now;
-
-	clock_gettime(CLOCK_MONOTONIC, &now);
-	return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+		power++;
+	snprintf(figure.text, sizeof(figure.text), "%u%s", count, units[power]);
+	return figure;
 }
 
 static void run(int fd, const struct test *test)
 {
 	unsigned long long transfers = 2ULL * test->transfers * test->iterations;
 	unsigned long long bytes = transfers * test->size;
-	char texts[4][24];
 	double seconds;
 
 	exchange(fd, SYNC_SIZE, 1);
@@ -102,8 +108,8 @@ static void run(int fd, const struct test *test)
 		exchange(fd, test->size, test->transfers);
 	seconds = seconds_now() - seconds;
 	printf("%-10s%-8s%-8s%-8s%-8s%8.2fs%10.2f%11.2f\n", test->name,
-	       size_text(texts[0], test->size), count_text(texts[1], test->transfers),
-	       count_text(texts[2], test->iterations), size_text(texts[3], bytes), seconds,
+	       size_figure(test->size).text, count_figure(test->transfers).text,
+	       count_figure(test->iterations).text, size_figure(bytes).text, seconds,
 	       (double)bytes * 8 / seconds / 1e9, seconds * 1e6 / (double)transfers);
 	fflush(stdout);
 }
@@ -115,24 +121,29 @@ static unsigned int next_size(unsigned int size)
 	return size & (size - 1) ? size / 3 * 4 : size / 2 * 3;
 }
 
+static bool is_in_short_series(unsigned int size)
+{
+	return size == 64 || size == 4 * KIB || size == 64 * KIB || size == MIB;
+}
+
 static unsigned int repetitions_for(unsigned int size)
 {
-	return size >= 1 << 20 ? 100 : size >= 1 << 16 ? 1000 : size >= 1 << 10 ? 10000 : 100000;
+	if (size >= 64 * KIB)
+		return size >= MIB ? 100 : 1000;
+	return size >= KIB ? 10000 : 100000;
 }
 
 static void run_series(int fd, bool bandwidth)
 {
 	for (unsigned int size = FIRST_SIZE; size <= LAST_SIZE; size = next_size(size)) {
-		struct test test = { .size = size, .transfers = 1, .iterations = 1 };
-		char text[24];
+		struct test test = { .size = size,
+				     .transfers = bandwidth ? repetitions_for(size) : 1,
+				     .iterations = bandwidth ? 1 : repetitions_for(size) };
 
-		if (!options.all_sizes && size != 64 && size != 1 << 12 && size != 1 << 16 &&
-		    size != 1 << 20)
-			continue;
-		snprintf(test.name, sizeof(test.name), "%s_%s", size_text(text, size),
+		snprintf(test.name, sizeof(test.name), "%s_%s", size_figure(size).text,
 			 bandwidth ? "bw" : "lat");
-		*(bandwidth ? &test.transfers : &test.iterations) = repetitions_for(size);
-		run(fd, &test);
+		if (options.all_sizes || is_in_short_series(size))
+			run(fd, &test);
 	}
 }
 
@@ -174,9 +185,7 @@ int main(int argc, char **argv)
 	int listener;
 
 	parse_options(&options, argc, argv);
-	buffer = calloc(1, options.custom ? max(options.size, SYNC_SIZE) : LAST_SIZE);
-	if (!buffer)
-		die("Couldn't allocate the buffer");
+	buffer = allocate_array(1, options.custom ? max(options.size, SYNC_SIZE) : LAST_SIZE);
 	listener = options.server ? -1 : listen_for_clients(&options);
 	printf("%-10s%-8s%-8s%-8s%-8s%8s %10s%13s\n", "name", "bytes", "xfers", "iters", "total",
 	       "time", "Gb/sec", "usec/xfer");

@@ -42,7 +42,7 @@ struct options {
 	bool verify, fork;
 	bool custom, all_sizes;
 	unsigned int size, transfers, iterations;
-	int buffer_size, inline_size, keepalive;
+	unsigned int buffer_size, inline_size, keepalive;
 };
 
 void parse_options(struct options *options, int argc, char **argv);
@@ -52,6 +52,7 @@ int listen_for_clients(const struct options *options);
 int accept_client(const struct options *options, int listener);
 int connect_to_server(const struct options *options, bool bandwidth);
 void await(const struct options *options, int fd, short event);
+/* @call has the name of the rsocket call, whichever kind failed. */
 _Noreturn void fail(const struct options *options, const char *call);
 
 #endif
