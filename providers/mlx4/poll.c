@@ -151,11 +151,11 @@ static NOINLINE bool complete_xrc(const struct mlx4_cq *cq, const struct mlx4_cq
 				  struct ibv_wc *wc)
 {
 	size_t kind = cqe->owner_sr_opcode & MLX4_CQE_OPCODE_MASK;
-	/* The QP's port is not known here. */
-	struct mlx4_rq rq = { .srq = find_xrc_srq(cq, cqe), .sl_shift = MLX4_INFINIBAND_SL_SHIFT };
+	struct mlx4_rq rq = { .srq = find_xrc_srq(cq, cqe) };
 
 	if (!rq.srq)
 		return false;
+	rq.sl_shift = rq.srq->sl_shift;
 	if (likely(kind <= RECEIVED(SEND_INVAL)))
 		complete_receive(&rq, be32toh(mlx4_cqe_qpn(cqe)), cqe, kind, wc);
 	else

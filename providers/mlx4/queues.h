@@ -98,7 +98,8 @@ struct mlx4_srq {
 	_Alignas(CACHE_LINE) struct mlx4_ring ring;
 	__be32 *record;
 	uint16_t posted;
-	struct mlx4_entry entry; /* of an XRC SRQ */
+	uint8_t sl_shift; /* of an XRC SRQ, as is the next */
+	struct mlx4_entry entry;
 	struct mlx4_memory memory;
 };
 

@@ -108,6 +108,23 @@ static int enter_table(struct mlx4_srq *srq, struct mlx4_context *context,
 	return mlx4_table_enter(&context->xrc_srqs, &srq->entry);
 }
 
+/* An XRC completion does not tell its port, so only a card with no other kind counts as Ethernet.
+ */
+static int choose_sl_shift(struct mlx4_srq *srq, struct mlx4_context *context)
+{
+	int common = MLX4_PORT_ETHERNET;
+
+	for (uint32_t port = 1; port <= context->max.ports; port++) {
+		int traits = mlx4_port_traits(context, port);
+
+		if (traits < 0)
+			return traits;
+		common &= traits;
+	}
+	srq->sl_shift = common ? MLX4_ETHERNET_SL_SHIFT : MLX4_INFINIBAND_SL_SHIFT;
+	return 0;
+}
+
 static int build_srq(struct mlx4_srq *srq, struct mlx4_context *context,
 		     struct ibv_srq_init_attr_ex *attr)
 {
@@ -118,6 +135,8 @@ static int build_srq(struct mlx4_srq *srq, struct mlx4_context *context,
 	srq->ring.max_sge = attr->attr.max_sge;
 	need.length = (size_t)plan.count * plan.stride;
 	layout = plan;
+	if (!err && attr->srq_type == IBV_SRQT_XRC)
+		err = choose_sl_shift(srq, context);
 	if (!err)
 		err = mlx4_use_pd(attr->pd);
 	if (!err)

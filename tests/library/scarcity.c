@@ -6,14 +6,9 @@
 
 #include "tests/library/support.h"
 #include "util/reason.h"
+#include "util/sanitizer.h"
 
-#if defined(__has_feature)
-#if __has_feature(address_sanitizer) || __has_feature(thread_sanitizer)
-#define SANITIZED
-#endif
-#endif
-
-#if defined(SANITIZED) || defined(__SANITIZE_ADDRESS__) || defined(__SANITIZE_THREAD__)
+#if UNDER_ASAN || UNDER_TSAN
 
 void assert_survives_scarcity(bool (*attempt)(void))
 {

@@ -9,6 +9,7 @@
 #include "tests/provider/mock/fixture.h"
 #include "tests/provider/mock/supply.h"
 #include "util/reason.h"
+#include "util/sanitizer.h"
 
 /* The registers, and then room for the queues that the mock allocates. */
 #define FILE_SIZE ((size_t)1 << 30)
@@ -282,6 +283,7 @@ void produce(struct cqe cqe)
 	memcpy(entry, words, sizeof(words));
 	entry[29] = cqe.clock_low >> 8;
 	entry[30] = cqe.clock_low & 0xff;
+	tsan_hand_over(&entry[31]);
 	__atomic_store_n(&entry[31], cqe.opcode | (index / ring->count & 1) << 7, __ATOMIC_RELEASE);
 }
 
@@ -320,7 +322,10 @@ uint8_t *slot(const struct ring *ring, uint32_t index)
 
 uint32_t word_at(const void *address)
 {
-	return be32toh(__atomic_load_n((const uint32_t *)address, __ATOMIC_ACQUIRE));
+	uint32_t word = __atomic_load_n((const uint32_t *)address, __ATOMIC_ACQUIRE);
+
+	tsan_take_over(address);
+	return be32toh(word);
 }
 
 void compare_words(const void *address, const uint32_t *expected, size_t count, const char *file,
@@ -349,10 +354,4 @@ void skip_when_sanitized(const char *reason)
 		return;
 	print_message("# %s\n", reason);
 	skip();
-}
-
-void skip_when_tsan_is_blind(void)
-{
-	if (mock.extended && strstr(getenv("SANITIZERS") ?: "", "thread"))
-		skip_when_sanitized("TSan sees no order between two mappings of one page");
 }

@@ -134,7 +134,6 @@ uint8_t *slot(const struct ring *ring, uint32_t index);
 uint32_t word_at(const void *address);
 void assert_reason(const char *part);
 void skip_when_sanitized(const char *reason);
-void skip_when_tsan_is_blind(void); /* for tests with threads */
 
 /* Compares memory with a list of big-endian words. */
 #define assert_words(address, ...)                                                            \

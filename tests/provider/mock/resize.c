@@ -283,7 +283,6 @@ static void another_thread_may_poll_meanwhile(void **state)
 {
 	pthread_t poller;
 
-	skip_when_tsan_is_blind();
 	start();
 	stop = false;
 	polled = out_of_order = 0;

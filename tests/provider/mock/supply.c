@@ -7,12 +7,9 @@
 
 #include "tests/provider/mock/driver.h"
 #include "tests/provider/mock/supply.h"
+#include "util/sanitizer.h"
 
 #define IN_LIBC(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
-
-#ifndef __has_feature
-#define __has_feature(feature) 0 /* NOLINT: as clang has it */
-#endif
 
 /* TSan maps memory through these calls before it is ready to watch them. */
 #define UNWATCHED __attribute__((no_sanitize("thread")))
@@ -66,8 +63,7 @@ UNWATCHED int munmap(void *address, size_t length)
 }
 
 /* A sanitizer has its own allocator, and finds leaks by itself. */
-#if !defined(__SANITIZE_ADDRESS__) && !defined(__SANITIZE_THREAD__) && \
-	!__has_feature(address_sanitizer) && !__has_feature(thread_sanitizer)
+#if !UNDER_ASAN && !UNDER_TSAN
 
 void *libc_calloc(size_t count, size_t size) __asm__("__libc_calloc");
 void *libc_memalign(size_t alignment, size_t size) __asm__("__libc_memalign");

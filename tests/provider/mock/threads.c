@@ -83,7 +83,6 @@ static void run_workers(void)
 {
 	pthread_t workers[WORKERS];
 
-	skip_when_tsan_is_blind();
 	next_id = polled = faults = 0;
 	create_srq(7, 1);
 	qp = srq_qp();
@@ -108,7 +107,6 @@ static void threads_on_one_core_finish(void **state)
 {
 	cpu_set_t all, one;
 
-	skip_when_tsan_is_blind();
 	CPU_ZERO(&one);
 	CPU_SET(sched_getcpu(), &one);
 	assert_return_code(sched_getaffinity(0, sizeof(all), &all), errno);

@@ -121,6 +121,25 @@ static void datagram_from_a_qp_with_the_srqs_number_stays(void **state)
 	assert_int_equal(poll_one().wr_id, 3);
 }
 
+static uint8_t service_level_on(uint8_t link_layer)
+{
+	mock.link_layer = link_layer;
+	reopen();
+	card.srq.ibv = xrc_srq();
+	assert_int_equal(offer(card.srq.ibv, 1), 0);
+	produce((struct cqe){ .qpn = FOREIGN_QPN,
+			      .source = number_of(card.srq.ibv),
+			      .sl_lid = 0xbfff0000,
+			      .opcode = CQE_RECEIVED });
+	return poll_one().sl;
+}
+
+static void service_level_is_read_as_the_ports_write_it(void **state)
+{
+	assert_int_equal(service_level_on(IBV_LINK_LAYER_INFINIBAND), 11);
+	assert_int_equal(service_level_on(IBV_LINK_LAYER_ETHERNET), 5);
+}
+
 static struct ibv_qp *receive_qp(struct ibv_xrcd *xrcd)
 {
 	struct ibv_qp_init_attr_ex attr = { .qp_type = IBV_QPT_XRC_RECV,
@@ -194,6 +213,7 @@ static const struct CMUnitTest common[] = {
 
 static const struct CMUnitTest own[] = {
 	TEST(datagram_from_a_qp_with_the_srqs_number_stays),
+	TEST(service_level_is_read_as_the_ports_write_it),
 	TEST(receive_qp_takes_no_requests),
 	TEST(missing_parts_are_named),
 	TEST(completion_for_an_unknown_srq_is_reported_and_dropped),
