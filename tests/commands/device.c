@@ -43,11 +43,12 @@ static void a_short_device_query_is_plain_and_stays_within_its_size(void **state
 
 static void an_extended_device_query_fills_every_capability(void **state)
 {
-	PROVIDER_BUFFERS(ibv_query_device_ex, ib_uverbs_ex_query_device_resp);
+	_Alignas(8) char resp[sizeof(struct ib_uverbs_ex_query_device_resp) + 8];
 	size_t resp_size = sizeof(resp);
 	struct ibv_device_attr_ex attr;
 	uint32_t reply[78];
 
+	memset(resp, 0xee, sizeof(resp));
 	for (size_t i = 0; i < ARRAY_SIZE(reply); i++)
 		reply[i] = i;
 	reply[42] = 0x02000000; /* phys_port_cnt */
