@@ -10,7 +10,7 @@
 
 enum object {
 	OF_OTHER,
-	OF_CONTEXT,
+	OF_NONE, /* a context or an event, which shows in another way */
 	OF_PD,
 	OF_MR,
 	OF_CQ,
@@ -22,7 +22,7 @@ enum object {
 /* NOLINTBEGIN(bugprone-macro-parentheses): the arguments are types */
 #define FIRST_OF(type, ...) type
 #define IS(a, b) __builtin_types_compatible_p(a, b)
-#define OBJECT_OF(type) (IS(type, struct ibv_context *) ? OF_CONTEXT : \
+#define OBJECT_OF(type) (IS(type, struct ibv_context *) ? OF_NONE : \
 	IS(type, struct ibv_pd *) ? OF_PD : \
 	IS(type, struct ibv_mr *) || IS(type, struct verbs_mr *) ? OF_MR : \
 	IS(type, struct ibv_cq *) || IS(type, struct ibv_cq_ex *) ? OF_CQ : \
@@ -34,20 +34,20 @@ static const struct {
 	enum object object, result;
 } kinds[VERBENA_CALLS] = {
 	VERBS_CONTEXT_OPS(KINDS, KINDS)
-	[VERBENA_CALL_open_device] = { OF_CONTEXT, OF_OTHER },
-	[VERBENA_CALL_close_device] = { OF_CONTEXT, OF_OTHER },
-	[VERBENA_CALL_create_comp_channel] = { OF_CONTEXT, OF_OTHER },
+	[VERBENA_CALL_open_device] = { OF_NONE, OF_OTHER },
+	[VERBENA_CALL_close_device] = { OF_NONE, OF_OTHER },
+	[VERBENA_CALL_create_comp_channel] = { OF_NONE, OF_OTHER },
 	[VERBENA_CALL_get_cq_event] = { OF_OTHER, OF_CQ },
 	[VERBENA_CALL_ack_cq_events] = { OF_CQ, OF_OTHER },
-	[VERBENA_CALL_get_async_event] = { OF_CONTEXT, OF_CONTEXT },
-	[VERBENA_CALL_query_gid] = { OF_CONTEXT, OF_OTHER },
-	[VERBENA_CALL_query_pkey] = { OF_CONTEXT, OF_OTHER },
+	[VERBENA_CALL_get_async_event] = { OF_NONE, OF_NONE },
+	[VERBENA_CALL_query_gid] = { OF_NONE, OF_OTHER },
+	[VERBENA_CALL_query_pkey] = { OF_NONE, OF_OTHER },
 	[VERBENA_CALL_alloc_shpd] = { OF_PD, OF_OTHER },
-	[VERBENA_CALL_share_pd] = { OF_CONTEXT, OF_PD },
+	[VERBENA_CALL_share_pd] = { OF_NONE, OF_PD },
 	[VERBENA_CALL_reg_mr_relaxed] = { OF_PD, OF_MR },
 	[VERBENA_CALL_dereg_mr_relaxed] = { OF_MR, OF_OTHER },
 	[VERBENA_CALL_flush_relaxed_mr] = { OF_PD, OF_OTHER },
-	[VERBENA_CALL_rdma_get_cm_event] = { OF_OTHER, OF_CONTEXT },
+	[VERBENA_CALL_rdma_get_cm_event] = { OF_OTHER, OF_NONE },
 };
 /* NOLINTEND(bugprone-macro-parentheses) */
 /* clang-format on */
@@ -73,7 +73,7 @@ static void describe(struct json *args, enum object kind, const void *object, co
 {
 	static const char *const keys[] = { [OF_PD] = "pd", [OF_CQ] = "cq", [OF_SRQ] = "srq" };
 
-	if (!object || kind == OF_CONTEXT)
+	if (!object || kind == OF_NONE)
 		return;
 	if (kind == OF_QP) {
 		json_number(args, "qp", ((const struct ibv_qp *)object)->qp_num);

@@ -19,7 +19,7 @@
 
 #define LONGEST_COMMAND 512
 
-/* Each is 0 until it has been introduced. They guard no data. */
+/* Each is 0 until it has been introduced. They guard no data, so they pair with nothing. */
 static atomic_int pid;
 static __thread int tid;
 

@@ -20,7 +20,8 @@
 #include "util/reason.h"
 
 #define OPENING \
-	"[{\"ph\":\"M\",\"name\":\"verbena_trace\",\"pid\":0,\"tid\":0,\"args\":{\"version\":"
+	"[{\"ph\":\"M\",\"cat\":\"__metadata\",\"name\":\"verbena_trace\"," \
+	"\"pid\":0,\"tid\":0,\"ts\":0,\"args\":{\"version\":"
 #define HEADER OPENING "1}}\n"
 #define CLOSING "]\n"
 #define LENGTH(text) ((off_t)sizeof(text) - 1)

@@ -16,6 +16,12 @@ struct scenario {
 		spec, TEST(function, CONTEXTS | __VA_ARGS__) \
 	}
 
+/* End b is in a child. */
+#define APART(spec, function, ...)                            \
+	{                                                     \
+		spec, TEST(function, PROCESSES | __VA_ARGS__) \
+	}
+
 extern const struct scenario call_scenarios[], traffic_scenarios[], state_scenarios[],
 	extended_scenarios[];
 

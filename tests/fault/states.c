@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Ports that go down and devices that die. ibv_query_pkey(), which nothing else calls, is the cue.
- */
+/* Ports that go down and devices that die. Only the cue calls ibv_query_pkey(). */
 #include <fcntl.h>
 #include <pthread.h>
 
@@ -195,6 +194,28 @@ static void removal_ends_a_wait_for_completions(struct pair *p)
 	assert_both_see(p, IBV_EVENT_DEVICE_FATAL, 0);
 }
 
+/* End b is in a child, which gets no cue. */
+static void peer_still_reaches_a_port_that_is_down(struct pair *p)
+{
+	give_cue(&p->a);
+	ignore_events(p->a.host);
+	assert_int_equal(port_state(&p->a), IBV_PORT_DOWN);
+	transfer(&p->b, p->opcode, 8);
+}
+
+static void peer_gets_no_answer_from_a_dead_device(struct pair *p)
+{
+	introduce(&p->a, &p->b);
+	p->b.attr.timeout = 8;
+	p->b.attr.retry_cnt = 1;
+	bring_to(&p->a, IBV_QPS_RTS);
+	bring_to(&p->b, IBV_QPS_RTS);
+	give_cue(&p->a);
+	ignore_events(p->a.host);
+	post_op(&p->b, IBV_WR_RDMA_WRITE, 8);
+	assert_completion(&p->b, IBV_WC_RETRY_EXC_ERR);
+}
+
 #define DOWN_AND_UP "port 1 down at query_pkey 1; port up at query_pkey 2"
 
 const struct scenario state_scenarios[] = {
@@ -211,5 +232,11 @@ const struct scenario state_scenarios[] = {
 	UNDER("device removed at query_pkey", removed_device_is_gone, RC),
 	UNDER("device removed at query_pkey", removal_ends_a_wait_for_completions, RC,
 	      .channel = true),
+	APART("port down at query_pkey", peer_still_reaches_a_port_that_is_down, RC,
+	      .opcodes = SEND),
+	APART("port down at query_pkey", peer_still_reaches_a_port_that_is_down, RC,
+	      .opcodes = WRITE),
+	APART("device fatal at query_pkey", peer_gets_no_answer_from_a_dead_device, RC,
+	      .unconnected = true),
 	{ 0 },
 };

@@ -69,9 +69,9 @@ def load(path: Path = TRACE, killed: bool = False) -> list[Event]:
         text += "]"
     header, *events = json.loads(text, parse_float=Decimal, object_pairs_hook=unique_keys)
     assert (header["name"], header["args"]) == ("verbena_trace", {"version": 1})
-    for event in events:
+    for event in header, *events:
         assert event.keys() >= {"ph", "cat", "name", "pid", "tid", "ts", "args"}, event
-        assert event["pid"] > 0 and event["tid"] > 0, event
+        assert event is header or (event["pid"] > 0 and event["tid"] > 0), event
     check_slices(events)
     return sorted(events, key=itemgetter("ts"))
 
