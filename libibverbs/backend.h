@@ -17,6 +17,17 @@ struct ib_uverbs_ioctl_hdr;
 struct ibv_context;
 struct list_node;
 
+#define VERBENA_TROUBLE_SIZE 200
+
+/* What has gone wrong with a QP since RESET. Each text is empty, or else a cause. */
+struct verbena_qp_trouble {
+	char failure[VERBENA_TROUBLE_SIZE];    /* it is in an error state */
+	char all_lost[VERBENA_TROUBLE_SIZE];   /* none of its UD or UC messages found a process */
+	char first_drop[VERBENA_TROUBLE_SIZE]; /* it threw such a message away, with no completion
+						*/
+	unsigned int dropped_from;	       /* that message's sender */
+};
+
 struct verbena_backend {
 	/* Prepares for discovery, and gives the folder that stands for /sys. It is never freed. */
 	int (*sysfs_root)(const char **path);
@@ -62,6 +73,12 @@ struct verbena_backend {
 	 * peer with no receive posted, says why in @text and returns true.
 	 */
 	bool (*why_waiting)(int fd, unsigned int qpn, char *text, size_t size);
+
+	/*
+	 * Optional. Fills in @trouble, which is zeroed. Gives -EBUSY rather than hang, since a
+	 * signal's handler may have called exit() from inside the device.
+	 */
+	int (*find_trouble)(int fd, unsigned int qpn, struct verbena_qp_trouble *trouble);
 };
 
 /* The backend of this process, chosen on first use. */

@@ -5,7 +5,9 @@
  */
 #include "libibverbs/backend.h"
 
+#include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "softhca/driver/cm_node.h"
 #include "softhca/driver/identity.h"
@@ -153,6 +155,47 @@ static bool soft_why_waiting(int fd, unsigned int qpn, char *text, size_t size)
 	return waits;
 }
 
+static bool enter_within_a_second(struct engine *engine)
+{
+	for (int tries = 0; tries < 5000 && !engine->forked; tries++) {
+		if (lock_try(&engine->lock))
+			return true;
+		usleep(200);
+	}
+	return false;
+}
+
+static void read_trouble(const struct qp *qp, struct verbena_qp_trouble *trouble)
+{
+	if ((qp->state == IBV_QPS_ERR || qp->state == IBV_QPS_SQE) && qp->reason)
+		snprintf(trouble->failure, VERBENA_TROUBLE_SIZE, "%s", qp->reason);
+	if (qp->lost.cause && qp->lost.count == qp->sq.done.index)
+		snprintf(trouble->all_lost, VERBENA_TROUBLE_SIZE, "%s", qp->lost.cause);
+	if (qp->refused.cause)
+		snprintf(trouble->first_drop, VERBENA_TROUBLE_SIZE, "%s", qp->refused.cause);
+	trouble->dropped_from = qp->refused.source;
+}
+
+static int soft_find_trouble(int fd, unsigned int qpn, struct verbena_qp_trouble *trouble)
+{
+	struct file *file;
+	int err = file_get(fd, &file);
+
+	if (err)
+		return err;
+	if (enter_within_a_second(file->engine)) {
+		const struct qp *qp = qp_find(file->engine, qpn);
+
+		if (qp)
+			read_trouble(qp, trouble);
+		engine_leave(file->engine);
+	} else {
+		err = refuse(EBUSY, "a call has been inside the device for a second");
+	}
+	put_file(file);
+	return err;
+}
+
 __attribute__((visibility("default"))) const struct verbena_backend verbena_backend_1 = {
 	.sysfs_root = soft_sysfs_root,
 	.open = soft_open,
@@ -164,4 +207,5 @@ __attribute__((visibility("default"))) const struct verbena_backend verbena_back
 	.copies_on_fork = soft_copies_on_fork,
 	.is_extended = soft_is_extended,
 	.why_waiting = soft_why_waiting,
+	.find_trouble = soft_find_trouble,
 };

@@ -77,9 +77,9 @@ static enum verdict check_source(struct arrival *arrival, const struct qp *qp)
 	const struct packet *packet = &arrival->packet;
 
 	if (qp->type == IBV_QPT_UD)
-		return packet->key == qp->attr.qkey ?
-			       VERDICT_DONE :
-			       ignore(arrival, "its Q_Key is %#x", qp->attr.qkey);
+		return packet->key == qp->attr.qkey ? VERDICT_DONE :
+						      ignore(arrival, "its Q_Key is %#x, not %#x",
+							     qp->attr.qkey, packet->key);
 	if (unlikely(qp->path.port != packet_source_port(packet)))
 		return ignore_for_port(arrival, "it is connected to", qp->path.port);
 	/* On the wire only the acknowledgements would go astray, with the same end. */

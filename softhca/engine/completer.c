@@ -178,16 +178,21 @@ static uint64_t rnr_delay(const struct qp *qp)
 	return 10 * MICROSECOND * rnr_delays[qp->sq.rnr_timer];
 }
 
+static void describe_rnr(const struct qp *qp, char *text, size_t size)
+{
+	snprintf(
+		text, size,
+		"QP %#x has no receive posted; its min_rnr_timer of %u makes each try wait %.2f ms, and rnr_retry is %u",
+		qp->attr.dest_qp_num, qp->sq.rnr_timer, (double)rnr_delay(qp) / MILLISECOND,
+		qp->attr.rnr_retry);
+}
+
 bool qp_explain_wait(const struct qp *qp, char *text, size_t size)
 {
 	const struct send_queue *sq = &qp->sq;
 
 	if (sq->wait == QP_WAITS_FOR_RECEIVE)
-		snprintf(
-			text, size,
-			"QP %#x has no receive posted; its min_rnr_timer of %u makes each try wait %.2f ms, and rnr_retry is %u",
-			qp->attr.dest_qp_num, sq->rnr_timer, (double)rnr_delay(qp) / MILLISECOND,
-			qp->attr.rnr_retry);
+		describe_rnr(qp, text, size);
 	else if (sq->wait == QP_WAITS_FOR_ANSWER && qp->reason)
 		snprintf(text, size, "%s%s", qp->reason,
 			 qp->attr.timeout ? "" : "; a timeout of 0 waits for ever");
@@ -235,8 +240,10 @@ static void retry_when_ready(struct qp *qp, uint32_t rnr_timer)
 		delay = grace_for_receiver(sq, rnr_timer);
 	}
 	if (!delay) {
-		qp_blame(qp, "QP %#x has no receive posted, and rnr_retry is %u",
-			 qp->attr.dest_qp_num, qp->attr.rnr_retry);
+		char reason[REASON_SIZE];
+
+		describe_rnr(qp, reason, sizeof(reason));
+		qp_blame(qp, "%s", reason);
 		completer_fail(qp, SYNDROME_RNR_RETRIES_EXCEEDED);
 		return;
 	}

@@ -114,6 +114,15 @@ void qp_blame(struct qp *qp, const char *format, ...)
 	atomic_store_explicit(&qp->engine->has_blamed, true, memory_order_relaxed);
 }
 
+void drops_add(struct drops *drops, uint32_t source, const char *cause)
+{
+	drops->count++;
+	if (drops->cause)
+		return;
+	drops->source = source;
+	drops->cause = strdup(cause);
+}
+
 static unsigned int direct_access(const struct qp *qp)
 {
 	/* The first packet goes to the responder, which has an event to give for it. */
@@ -212,6 +221,9 @@ static void reset(struct qp *qp)
 	qp->attr = (struct ibv_qp_attr){ 0 };
 	free(qp->reason);
 	qp->reason = NULL;
+	free(qp->lost.cause);
+	free(qp->refused.cause);
+	qp->lost = qp->refused = (struct drops){ 0 };
 	qp_set_state(qp, IBV_QPS_RESET);
 	qp_set_wait(qp, QP_NOT_WAITING);
 	show_connection(qp);

@@ -49,6 +49,13 @@ struct send_queue {
 	struct flight landing;
 };
 
+/* UD and UC messages that went nowhere. */
+struct drops {
+	uint32_t count;
+	uint32_t source; /* of the first, as is the cause */
+	char *cause;
+};
+
 struct qp {
 	struct engine *engine;
 	uint32_t number;
@@ -82,7 +89,8 @@ struct qp {
 	void (*raise)(struct qp *qp, enum ibv_event_type event);
 	struct list_node node;
 	struct timer timer;
-	char *reason; /* for its error completions */
+	char *reason;		    /* for its error completions */
+	struct drops lost, refused; /* of those that it sent, and of those for it */
 };
 
 /*
@@ -103,6 +111,7 @@ void qp_set_state(struct qp *qp, enum ibv_qp_state state);
 void qp_find_path(struct qp *qp);
 COLD void qp_check_drained(struct qp *qp);
 PRINTF_LIKE(2, 3) COLD void qp_blame(struct qp *qp, const char *format, ...);
+COLD void drops_add(struct drops *drops, uint32_t source, const char *cause);
 
 /* If its oldest request is being held back, says why. */
 bool qp_explain_wait(const struct qp *qp, char *text, size_t size);

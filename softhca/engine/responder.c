@@ -114,13 +114,26 @@ static void suffer(const struct arrival *arrival, enum verdict verdict)
 	qp_fail(qp);
 }
 
+/* A member of a group need not want its messages, and a failed QP has a better story. */
+static void count_drop(struct engine *engine, const struct arrival *arrival, enum verdict verdict)
+{
+	struct qp *qp = qp_find(engine, arrival->packet.dest_qpn);
+
+	engine_count(engine, COUNT_DROPS, 1);
+	if (qp && !qp->groups && !arrival->syndrome && qp->state != IBV_QPS_ERR)
+		drops_add(&qp->refused, arrival->packet.source_qpn,
+			  verdict == VERDICT_NOT_READY ? "it had no receive posted" :
+							 arrival->note);
+}
+
 static COLD void refuse_arrival(struct peer *peer, const struct arrival *arrival,
 				enum verdict verdict)
 {
 	write_refusal(arrival, verdict);
 	link_refuse(&peer->link);
-	if (arrival->packet.transport == IBV_QPT_UD || arrival->packet.transport == IBV_QPT_UC)
-		engine_count(peer->engine, COUNT_DROPS, arrival->packet.flags & PACKET_FIRST);
+	if ((arrival->packet.transport == IBV_QPT_UD || arrival->packet.transport == IBV_QPT_UC) &&
+	    arrival->packet.flags & PACKET_FIRST)
+		count_drop(peer->engine, arrival, verdict);
 	if (arrival->qp)
 		suffer(arrival, verdict);
 }
