@@ -101,8 +101,8 @@ static int reverse_route(struct ibv_context *context, uint8_t port_num,
 	return 0;
 }
 
-int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_num, struct ibv_wc *wc,
-			struct ibv_grh *grh, struct ibv_ah_attr *ah_attr)
+static int address_of_sender(struct ibv_context *context, uint8_t port_num, struct ibv_wc *wc,
+			     struct ibv_grh *grh, struct ibv_ah_attr *ah_attr)
 {
 	struct ibv_ah_attr attr;
 	int err;
@@ -116,16 +116,25 @@ int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_num, struct ib
 	err = attr.is_global ? reverse_route(context, port_num, grh, &attr.grh) : 0;
 	if (!err)
 		memcpy(ah_attr, &attr, sizeof(attr));
-	return as_minus_one(err);
+	return err;
+}
+
+int ibv_init_ah_from_wc(struct ibv_context *context, uint8_t port_num, struct ibv_wc *wc,
+			struct ibv_grh *grh, struct ibv_ah_attr *ah_attr)
+{
+	int err = address_of_sender(context, port_num, wc, grh, ah_attr);
+
+	return err ? as_minus_one(VERBENA_REFUSED(init_ah_from_wc, context, context, err)) : 0;
 }
 
 struct ibv_ah *ibv_create_ah_from_wc(struct ibv_pd *pd, struct ibv_wc *wc, struct ibv_grh *grh,
 				     uint8_t port_num)
 {
 	struct ibv_ah_attr attr;
+	int err = address_of_sender(pd->context, port_num, wc, grh, &attr);
 
-	if (ibv_init_ah_from_wc(pd->context, port_num, wc, grh, &attr))
-		return as_null(VERBENA_REFUSED(create_ah, pd->context, pd, -errno));
+	if (err)
+		return as_null(VERBENA_REFUSED(create_ah, pd->context, pd, err));
 	return ibv_create_ah(pd, &attr);
 }
 
@@ -136,11 +145,11 @@ int ibv_resolve_eth_l2_from_gid(struct ibv_context *context, struct ibv_ah_attr 
 	struct next_hop hop;
 	int err;
 
-	err = -ibv_query_gid_ex(context, attr->port_num, attr->grh.sgid_index, &source, 0);
+	err = gid_get(context, attr->port_num, attr->grh.sgid_index, &source);
 	if (!err)
 		err = neighbour_resolve(&source, &attr->grh.dgid, &hop);
 	if (err)
-		return -as_errno(err);
+		return -as_errno(VERBENA_REFUSED(resolve_eth_l2_from_gid, context, context, err));
 	memcpy(eth_mac, hop.mac, sizeof(hop.mac));
 	if (vid)
 		*vid = hop.vlan;

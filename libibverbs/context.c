@@ -168,9 +168,12 @@ struct ibv_context *verbs_open_device(struct ibv_device *device, void *private_d
 
 struct ibv_context *ibv_open_device(struct ibv_device *device)
 {
-	if (!device)
-		return as_null(refuse(EINVAL, "device is NULL"));
-	return verbs_open_device(device, NULL);
+	int err;
+
+	if (device)
+		return verbs_open_device(device, NULL);
+	err = refuse(EINVAL, "device is NULL; the device list may be empty");
+	return as_null(VERBENA_REFUSED(open_device, NULL, NULL, err));
 }
 
 static struct ibv_context *import_context(struct verbs_device *vdev, int cmd_fd)
@@ -197,13 +200,19 @@ static struct ibv_context *import_on(struct verbs_device *vdev, int cmd_fd)
 	return end_opening(&call, err ? as_null(err) : import_context(vdev, cmd_fd));
 }
 
+static struct ibv_context *import_refused(int err)
+{
+	return as_null(VERBENA_REFUSED(import_device, NULL, NULL, err));
+}
+
 static struct ibv_context *import_among(struct ibv_device **list, int cmd_fd, dev_t number)
 {
 	for (; *list; list++)
 		if (verbs_device_of(*list)->sysfs->sysfs_cdev == number)
 			return import_on(verbs_device_of(*list), cmd_fd);
-	return as_null(refuse(ENODEV, "cmd_fd %d is device %u:%u, which is not in the device list",
-			      cmd_fd, major(number), minor(number)));
+	return import_refused(refuse(ENODEV,
+				     "cmd_fd %d is device %u:%u, which is not in the device list",
+				     cmd_fd, major(number), minor(number)));
 }
 
 static int device_number_of(int cmd_fd, dev_t *number)
@@ -229,10 +238,12 @@ struct ibv_context *ibv_import_device(int cmd_fd)
 	struct ibv_context *context;
 	struct ibv_device **list;
 	dev_t number = 0;
-	int err = device_number_of(cmd_fd, &number);
+	int err = verbena_layers_load();
 
+	if (!err)
+		err = device_number_of(cmd_fd, &number);
 	if (err)
-		return as_null(err);
+		return import_refused(err);
 	list = ibv_get_device_list(NULL);
 	if (!list)
 		return as_null(-ENODEV);

@@ -91,6 +91,16 @@ bool flush_list_add(struct flush_list *list, struct verbs_mr *vmr)
 	return added;
 }
 
+bool flush_list_is_empty(struct flush_list *list)
+{
+	bool is_empty;
+
+	pthread_mutex_lock(&list->mutex);
+	is_empty = !list->count;
+	pthread_mutex_unlock(&list->mutex);
+	return is_empty;
+}
+
 int flush_list_flush(struct flush_list *list)
 {
 	int cancel_state = lock_uncancellable(&list->mutex);

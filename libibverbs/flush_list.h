@@ -25,6 +25,8 @@ void flush_list_destroy(struct flush_list *list);
 /* Flushes first if the list is full. Gives false if the region must be deregistered at once. */
 bool flush_list_add(struct flush_list *list, struct verbs_mr *vmr);
 
+bool flush_list_is_empty(struct flush_list *list);
+
 /* Deregisters the regions, and keeps any that fail. Gives their number, or a negative errno. */
 int flush_list_flush(struct flush_list *list);
 

@@ -14,6 +14,7 @@
 #include "libibverbs/backend.h"
 #include "libibverbs/boundary.h"
 #include "libibverbs/driver.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/range_map.h"
 #include "util/cancel.h"
 
@@ -210,5 +211,5 @@ int ibv_fork_init(void)
 	pthread_mutex_lock(&lock);
 	err = turn_on();
 	pthread_mutex_unlock(&lock);
-	return as_errno(err);
+	return err ? as_errno(VERBENA_REFUSED(fork_init, NULL, NULL, err)) : 0;
 }

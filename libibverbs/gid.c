@@ -67,7 +67,8 @@ static int query_entry(struct ibv_context *context, uint32_t port_num, uint32_t 
 	return err == -EOPNOTSUPP ? read_entry(context, port_num, index, entry) : err;
 }
 
-static int query_gid(struct ibv_context *context, uint8_t port_num, int index, union ibv_gid *gid)
+int verbena_layer_bare_gid(struct ibv_context *context, uint8_t port_num, int index,
+			   union ibv_gid *gid)
 {
 	struct ibv_gid_entry entry;
 	int err = cmd_query_gid_entry(context, port_num, index, 0, &entry, sizeof(entry));
@@ -84,7 +85,8 @@ int ibv_query_gid(struct ibv_context *context, uint8_t port_num, int index, unio
 {
 	struct verbena_call call = VERBENA_CALL(query_gid, context, context);
 
-	return as_minus_one(verbena_announce(&call, query_gid(context, port_num, index, gid)));
+	return as_minus_one(
+		verbena_announce(&call, verbena_layer_bare_gid(context, port_num, index, gid)));
 }
 
 int ibv_query_gid_type(struct ibv_context *context, uint8_t port_num, unsigned int index,
@@ -116,20 +118,31 @@ static void store_entry(void *to, size_t entry_size, const struct ibv_gid_entry 
 	memcpy(to, entry, sizeof(*entry));
 }
 
+int gid_get(struct ibv_context *context, uint32_t port_num, uint32_t index,
+	    struct ibv_gid_entry *entry)
+{
+	int err = query_entry(context, port_num, index, entry);
+
+	if (err == -ENODATA)
+		verbena_set_why("%s: GID index %u of port %u is empty", context->device->name,
+				index, port_num);
+	return err;
+}
+
 int _ibv_query_gid_ex(struct ibv_context *context, uint32_t port_num, uint32_t gid_index,
 		      struct ibv_gid_entry *entry, uint32_t flags, size_t entry_size)
 {
+	struct verbena_call call = VERBENA_CALL(query_gid_ex, context, context);
 	struct ibv_gid_entry found;
-	int err = check_request(flags, entry_size);
+	int err = verbena_call_begin(&call);
 
 	if (!err)
-		err = query_entry(context, port_num, gid_index, &found);
-	if (err == -ENODATA)
-		verbena_set_why("%s: GID index %u of port %u is empty", context->device->name,
-				gid_index, port_num);
+		err = check_request(flags, entry_size);
+	if (!err)
+		err = gid_get(context, port_num, gid_index, &found);
 	if (!err)
 		store_entry(entry, entry_size, &found);
-	return as_errno(err);
+	return as_errno(verbena_call_end(&call, err));
 }
 
 struct table {
@@ -176,15 +189,18 @@ static int read_table(struct ibv_context *context, struct table *table)
 ssize_t _ibv_query_gid_table(struct ibv_context *context, struct ibv_gid_entry *entries,
 			     size_t max_entries, uint32_t flags, size_t entry_size)
 {
+	struct verbena_call call = VERBENA_CALL(query_gid_table, context, context);
 	struct table table = { (char *)entries, entry_size, max_entries, 0 };
-	int err = check_request(flags, entry_size);
+	int err = verbena_call_begin(&call);
 
+	if (!err)
+		err = check_request(flags, entry_size);
 	if (!err)
 		err = cmd_query_gid_table(context, flags, entries, max_entries, entry_size,
 					  &table.count);
 	if (err == -EOPNOTSUPP)
 		err = read_table(context, &table);
-	return err ? -as_errno(err) : (ssize_t)table.count;
+	return verbena_call_end(&call, err) ? -as_errno(err) : (ssize_t)table.count;
 }
 
 int gid_find(struct ibv_context *context, uint8_t port_num, const union ibv_gid *gid, bool roce_v2)

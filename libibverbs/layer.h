@@ -52,6 +52,10 @@ static inline struct verbena_layer *verbena_layer_of(struct ibv_context *context
 /* The operations beneath all the optional layers, for a layer's own queries: no other sees them. */
 const struct verbs_context_ops *verbena_layer_bare_ops(struct ibv_context *context);
 
+/* ibv_query_gid(), likewise. 0 or a negative errno. */
+int verbena_layer_bare_gid(struct ibv_context *context, uint8_t port_num, int index,
+			   union ibv_gid *gid);
+
 /*
  * Prepares for verbena_layer_inject_event(). Only while attaching, since it replaces async_fd with
  * a descriptor that is readable when there is an event of either origin.

@@ -10,6 +10,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/context.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/ops.h"
 #include "util/cancel.h"
 
@@ -36,9 +37,15 @@ static struct xrc_registry *registry_of(const struct ibv_xrcd *xrcd)
 	return &private_of(xrcd->context)->xrc;
 }
 
-static int no_domain(void)
+/* For a failure that no operation of the provider has shown to the layers. */
+static int refused(enum verbena_call_id call, int err)
 {
-	return refuse(EINVAL, "the XRC domain is NULL");
+	return announce_refusal(&(struct verbena_call){ .id = call }, err);
+}
+
+static int no_domain(enum verbena_call_id call)
+{
+	return refused(call, refuse(EINVAL, "the XRC domain is NULL"));
 }
 
 struct ibv_xrc_domain *ibv_open_xrc_domain(struct ibv_context *context, int fd, int oflag)
@@ -50,13 +57,15 @@ struct ibv_xrc_domain *ibv_open_xrc_domain(struct ibv_context *context, int fd, 
 	};
 
 	if (fd == -1 && !(oflag & O_CREAT))
-		return as_null(refuse(EINVAL, "oflag is %#x; an fd of -1 needs O_CREAT", oflag));
+		return as_null(
+			refused(VERBENA_CALL_open_xrc_domain,
+				refuse(EINVAL, "oflag is %#x; an fd of -1 needs O_CREAT", oflag)));
 	return (struct ibv_xrc_domain *)call_open_xrcd(context, &attr);
 }
 
 int ibv_close_xrc_domain(struct ibv_xrc_domain *d)
 {
-	return d ? call_close_xrcd(xrcd_of(d)) : as_errno(no_domain());
+	return d ? call_close_xrcd(xrcd_of(d)) : as_errno(no_domain(VERBENA_CALL_close_xrc_domain));
 }
 
 struct ibv_srq *ibv_create_xrc_srq(struct ibv_pd *pd, struct ibv_xrc_domain *d, struct ibv_cq *cq,
@@ -75,10 +84,11 @@ struct ibv_srq *ibv_create_xrc_srq(struct ibv_pd *pd, struct ibv_xrc_domain *d, 
 	struct ibv_srq *srq;
 
 	if (!d)
-		return as_null(no_domain());
+		return as_null(no_domain(VERBENA_CALL_create_xrc_srq));
 	if (!cq)
-		return as_null(
-			refuse(EINVAL, "cq is NULL, but an XRC SRQ completes on its own CQ"));
+		return as_null(refused(
+			VERBENA_CALL_create_xrc_srq,
+			refuse(EINVAL, "cq is NULL, but an XRC SRQ completes on its own CQ")));
 	srq = call_create_srq_ex(pd->context, &ex);
 	if (srq)
 		attr->attr = ex.attr;
@@ -166,7 +176,8 @@ static int enrol(struct ibv_xrcd *xrcd, bool create, uint32_t *qpn)
 	int cancel_state, err;
 
 	if (!xrcd)
-		return no_domain();
+		return no_domain(create ? VERBENA_CALL_create_xrc_rcv_qp :
+					  VERBENA_CALL_reg_xrc_rcv_qp);
 	cancel_state = lock_uncancellable(&registry_of(xrcd)->mutex);
 	err = add(xrcd, create, qpn);
 	unlock_uncancellable(&registry_of(xrcd)->mutex, cancel_state);
@@ -190,7 +201,7 @@ int ibv_unreg_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn)
 	int error;
 
 	if (!d)
-		return as_errno(no_domain());
+		return as_errno(no_domain(VERBENA_CALL_unreg_xrc_rcv_qp));
 	registry = registry_of(xrcd_of(d));
 	pthread_mutex_lock(&registry->mutex);
 	known = find(xrcd_of(d), qpn);
@@ -198,7 +209,9 @@ int ibv_unreg_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn)
 		list_remove(&known->entry);
 	pthread_mutex_unlock(&registry->mutex);
 	if (!known)
-		return as_errno(refuse(EINVAL, "this domain is not registered with QP %#x", qpn));
+		return as_errno(
+			refused(VERBENA_CALL_unreg_xrc_rcv_qp,
+				refuse(EINVAL, "this domain is not registered with QP %#x", qpn)));
 
 	/* Unlocked, since this waits for any thread that is converting one of the QP's events. */
 	error = call_destroy_qp(known->qp);
@@ -237,8 +250,6 @@ static int begin_visit(struct visit *visit, struct ibv_xrcd *xrcd, uint32_t qpn)
 {
 	const struct registration *known;
 
-	if (!xrcd)
-		return no_domain();
 	visit->registry = registry_of(xrcd);
 	visit->cancel_state = lock_uncancellable(&visit->registry->mutex);
 	known = find(xrcd, qpn);
@@ -251,7 +262,8 @@ int ibv_modify_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn, struct ibv_qp_
 			  int mask)
 {
 	struct visit visit;
-	int err = begin_visit(&visit, xrcd_of(d), qpn);
+	int err = !d ? no_domain(VERBENA_CALL_modify_xrc_rcv_qp) :
+		       begin_visit(&visit, xrcd_of(d), qpn);
 
 	return err ? as_errno(err) : end_visit(&visit, ibv_modify_qp(visit.qp, attr, mask));
 }
@@ -260,7 +272,8 @@ int ibv_query_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn, struct ibv_qp_a
 			 struct ibv_qp_init_attr *init_attr)
 {
 	struct visit visit;
-	int err = begin_visit(&visit, xrcd_of(d), qpn);
+	int err = !d ? no_domain(VERBENA_CALL_query_xrc_rcv_qp) :
+		       begin_visit(&visit, xrcd_of(d), qpn);
 	int error;
 
 	if (err)

@@ -3,6 +3,7 @@
 #include "libibverbs/mr.h"
 
 #include "libibverbs/boundary.h"
+#include "libibverbs/extensions.h"
 #include "libibverbs/layer/call.h"
 #include "libibverbs/ops.h"
 #include "libibverbs/pd_notes.h"
@@ -62,12 +63,19 @@ int mr_check_access(unsigned int access)
 	return 0;
 }
 
+bool verbena_pd_can_make_room(struct ibv_pd *pd, int error)
+{
+	struct pd_notes *notes = error == ENOMEM || error == EAGAIN ? pd_notes_find(pd) : NULL;
+
+	return notes && !flush_list_is_empty(&notes->waiting);
+}
+
 /* After a failure: gives up relaxed regions that wait for a flush, if they may be its cause. */
 static bool made_room(struct ibv_pd *pd)
 {
 	int error = errno;
-	struct pd_notes *notes = error == ENOMEM || error == EAGAIN ? pd_notes_find(pd) : NULL;
-	bool made = notes && flush_list_flush(&notes->waiting) > 0;
+	bool made = verbena_pd_can_make_room(pd, error) &&
+		    flush_list_flush(&pd_notes_find(pd)->waiting) >= 0;
 
 	errno = error;
 	return made;
@@ -195,8 +203,10 @@ int ibv_rereg_mr(struct ibv_mr *mr, int flags, struct ibv_pd *pd, void *addr, si
 	if (flags & IBV_REREG_MR_CHANGE_ACCESS)
 		next.access = access;
 
-	if (protect(pinned_by_mr(&next)))
+	if (protect(pinned_by_mr(&next))) {
+		errno = -VERBENA_REFUSED(rereg_mr, mr->context, mr, -errno);
 		return IBV_REREG_MR_ERR_DONT_FORK_NEW;
+	}
 	if (call_rereg_mr(vmr, flags, pd, addr, length, access))
 		return unprotect(pinned_by_mr(&next)) ? IBV_REREG_MR_ERR_CMD_AND_DO_FORK_NEW :
 							IBV_REREG_MR_ERR_CMD;

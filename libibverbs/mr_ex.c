@@ -17,6 +17,11 @@ struct ibv_buf {
 	size_t size;
 };
 
+static void *no_buffer(struct ibv_pd *pd, int err)
+{
+	return as_null(VERBENA_REFUSED(alloc_buf, pd->context, pd, err));
+}
+
 void *ibv_alloc_buf(struct ibv_pd *pd, size_t size, struct ibv_buf **buf)
 {
 	struct ibv_buf *created;
@@ -24,11 +29,11 @@ void *ibv_alloc_buf(struct ibv_pd *pd, size_t size, struct ibv_buf **buf)
 
 	addr = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	if (addr == MAP_FAILED)
-		return as_null(refuse(errno, "cannot map a buffer of size %zu: %m", size));
+		return no_buffer(pd, refuse(errno, "cannot map a buffer of size %zu: %m", size));
 	created = malloc(sizeof(*created));
 	if (!created) {
 		munmap(addr, size);
-		return as_null(refuse(ENOMEM, "no memory for a buffer's handle"));
+		return no_buffer(pd, refuse(ENOMEM, "no memory for a buffer's handle"));
 	}
 	*created = (struct ibv_buf){ pd, addr, size };
 	*buf = created;

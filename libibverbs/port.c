@@ -44,8 +44,9 @@ int ibv_query_port(struct ibv_context *context, uint8_t port_num,
 int query_any_port(struct ibv_context *context, uint32_t port_num, struct ibv_port_attr *attr)
 {
 	if (port_num > UINT8_MAX)
-		return refuse(EINVAL, "port_num is %u; providers take up to %d", port_num,
-			      UINT8_MAX);
+		return VERBENA_REFUSED(query_port, context, context,
+				       refuse(EINVAL, "port_num is %u; providers take up to %d",
+					      port_num, UINT8_MAX));
 	return -abs(query_port_sized(context, port_num, attr, sizeof(*attr)));
 }
 
@@ -56,6 +57,11 @@ static unsigned int value_of_bit(unsigned int bit, const unsigned int *values, s
 		if (bit == 1U << i)
 			return values[i];
 	return 0;
+}
+
+static int speed_refused(struct ibv_context *context, int err)
+{
+	return as_errno(VERBENA_REFUSED(query_port_speed, context, context, err));
 }
 
 int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_t *port_speed)
@@ -72,9 +78,10 @@ int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_
 	speed = value_of_bit(attr.active_speed, lane_speeds, ARRAY_SIZE(lane_speeds));
 	speed *= value_of_bit(attr.active_width, lanes, ARRAY_SIZE(lanes));
 	if (!speed && attr.state == IBV_PORT_ACTIVE)
-		return as_errno(refuse(EOPNOTSUPP,
-				       "active_speed %u with active_width %u is no known rate",
-				       attr.active_speed, attr.active_width));
+		return speed_refused(context,
+				     refuse(EOPNOTSUPP,
+					    "active_speed %u with active_width %u is no known rate",
+					    attr.active_speed, attr.active_width));
 	*port_speed = speed;
 	return 0;
 }
@@ -114,7 +121,7 @@ int ibv_get_pkey_index(struct ibv_context *context, uint8_t port_num, __be16 pke
 			verbena_set_why("%s: P_Key %#06x is not among the %d entries of port %u",
 					context->device->name, be16toh(pkey), index, port_num);
 		if (err)
-			return as_minus_one(err);
+			return as_minus_one(VERBENA_REFUSED(get_pkey_index, context, context, err));
 		if (entry == pkey)
 			return index;
 	}

@@ -1,6 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Queue pairs. */
 #include "libibverbs/boundary.h"
+#include "libibverbs/layer/call.h"
 #include "libibverbs/legacy_xrc.h"
 #include "libibverbs/ops.h"
 
@@ -11,15 +12,19 @@ struct ibv_qp *ibv_create_qp(struct ibv_pd *pd, struct ibv_qp_init_attr *qp_init
 	return call_create_qp(pd, qp_init_attr);
 }
 
+static COLD struct ibv_qp_ex *not_extended(struct ibv_qp *qp)
+{
+	int err = refuse(EOPNOTSUPP, "QP %#x was not created with IBV_QP_INIT_ATTR_SEND_OPS_FLAGS",
+			 qp->qp_num);
+
+	return as_null(VERBENA_REFUSED(qp_to_qp_ex, qp->context, qp, err));
+}
+
 struct ibv_qp_ex *ibv_qp_to_qp_ex(struct ibv_qp *qp)
 {
 	struct verbs_qp *vqp = container_of(qp, struct verbs_qp, qp);
 
-	if (vqp->comp_mask & VERBS_QP_EX)
-		return &vqp->qp_ex;
-	return as_null(refuse(EOPNOTSUPP,
-			      "QP %#x was not created with IBV_QP_INIT_ATTR_SEND_OPS_FLAGS",
-			      qp->qp_num));
+	return vqp->comp_mask & VERBS_QP_EX ? &vqp->qp_ex : not_extended(qp);
 }
 
 int ibv_modify_qp(struct ibv_qp *qp, struct ibv_qp_attr *attr, int attr_mask)

@@ -6,6 +6,7 @@
 #include <netdb.h>
 #include <stdlib.h>
 
+#include "libibverbs/layer/call.h"
 #include "librdmacm/id.h"
 
 #define DEFAULT_PKEY 0xffff
@@ -215,8 +216,8 @@ static int list_wildcards(const char *service, const struct rdma_addrinfo *hints
 	return 0;
 }
 
-int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
-		     struct rdma_addrinfo **res)
+static int get_addresses(const char *node, const char *service, const struct rdma_addrinfo *hints,
+			 struct rdma_addrinfo **res)
 {
 	static const struct rdma_addrinfo no_hints;
 
@@ -230,6 +231,20 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 	    hints->ai_family != AF_IB)
 		return list_wildcards(service, hints, res);
 	return look_up(node, service, hints, res);
+}
+
+int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_addrinfo *hints,
+		     struct rdma_addrinfo **res)
+{
+	struct verbena_call call = VERBENA_CALL(rdma_getaddrinfo, NULL, NULL);
+	int code;
+
+	/* Often a program's first call. A layer that does not load fails a later one. */
+	verbena_layers_load();
+	verbena_call_begin(&call);
+	code = get_addresses(node, service, hints, res);
+	verbena_call_end(&call, code ? -errno : 0);
+	return code;
 }
 
 void rdma_freeaddrinfo(struct rdma_addrinfo *res)

@@ -121,3 +121,43 @@ int rdma_leave_multicast(struct rdma_cm_id *id, struct sockaddr *addr)
 {
 	return ANNOUNCED(rdma_leave_multicast, id, cm_leave_multicast(cm_id_of(id), addr));
 }
+
+int rdma_notify(struct rdma_cm_id *id, enum ibv_event_type event)
+{
+	return ANNOUNCED(rdma_notify, id, cm_notify(cm_id_of(id), event));
+}
+
+int rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *qp_attr, int *qp_attr_mask)
+{
+	return ANNOUNCED(rdma_init_qp_attr, id,
+			 cm_init_qp_attr(cm_id_of(id), qp_attr, qp_attr_mask));
+}
+
+int rdma_set_local_ece(struct rdma_cm_id *id, struct ibv_ece *ece)
+{
+	return ANNOUNCED(rdma_set_local_ece, id, cm_set_local_ece(id ? cm_id_of(id) : NULL, ece));
+}
+
+int rdma_get_remote_ece(struct rdma_cm_id *id, struct ibv_ece *ece)
+{
+	return ANNOUNCED(rdma_get_remote_ece, id, cm_get_remote_ece(id ? cm_id_of(id) : NULL, ece));
+}
+
+int rdma_resolve_addrinfo(struct rdma_cm_id *id, const char *node, const char *service,
+			  const struct rdma_addrinfo *hints)
+{
+	return ANNOUNCED(rdma_resolve_addrinfo, id,
+			 cm_resolve_addrinfo(cm_id_of(id), node, service, hints));
+}
+
+int rdma_query_addrinfo(struct rdma_cm_id *id, struct rdma_addrinfo **info)
+{
+	return ANNOUNCED(rdma_query_addrinfo, id, cm_query_addrinfo(cm_id_of(id), info));
+}
+
+int rdma_write_cm_event(struct rdma_cm_id *id, enum rdma_cm_event_type event, int status,
+			uint64_t arg)
+{
+	return ANNOUNCED(rdma_write_cm_event, id,
+			 cm_write_user_event(cm_id_of(id), event, status, arg));
+}

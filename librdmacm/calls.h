@@ -30,5 +30,13 @@ int cm_join_multicast(struct cm_id *id, struct sockaddr *addr, void *context);
 int cm_join_multicast_ex(struct cm_id *id, struct rdma_cm_join_mc_attr_ex *mc_join_attr,
 			 void *context);
 int cm_leave_multicast(struct cm_id *id, struct sockaddr *addr);
+int cm_notify(struct cm_id *id, enum ibv_event_type event);
+int cm_init_qp_attr(struct cm_id *id, struct ibv_qp_attr *qp_attr, int *qp_attr_mask);
+int cm_set_local_ece(struct cm_id *id, struct ibv_ece *ece);
+int cm_get_remote_ece(struct cm_id *id, struct ibv_ece *ece);
+int cm_resolve_addrinfo(struct cm_id *id, const char *node, const char *service,
+			const struct rdma_addrinfo *hints);
+int cm_query_addrinfo(struct cm_id *id, struct rdma_addrinfo **info);
+int cm_write_user_event(struct cm_id *id, enum rdma_cm_event_type event, int status, uint64_t arg);
 
 #endif

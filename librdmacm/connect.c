@@ -238,12 +238,11 @@ int cm_reject_ece(struct cm_id *id, const void *private_data, uint8_t private_da
 	return reject(id, REJ_VENDOR_OPTION_NOT_SUPPORTED, private_data, private_data_len);
 }
 
-int rdma_notify(struct rdma_cm_id *rdma_id, enum ibv_event_type event)
+int cm_notify(struct cm_id *id, enum ibv_event_type event)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	struct rdma_ucm_notify request = { .id = id->handle, .event = event };
 
-	return as_minus_one(cm_command(id, RDMA_USER_CM_CMD_NOTIFY, &request));
+	return cm_command(id, RDMA_USER_CM_CMD_NOTIFY, &request);
 }
 
 static int send_disconnect(struct cm_id *id)

@@ -11,6 +11,7 @@
 
 #include "libibverbs/boundary.h"
 #include "libibverbs/extensions.h"
+#include "libibverbs/layer/call.h"
 #include "util/cancel.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
@@ -265,11 +266,16 @@ static int get_devices(struct ibv_context ***contexts)
 
 struct ibv_context **rdma_get_devices(int *num_devices)
 {
+	struct verbena_call call = VERBENA_CALL(rdma_get_devices, NULL, NULL);
 	struct ibv_context **contexts = NULL;
-	int cancel_state = lock_devices();
-	int count = get_devices(&contexts);
+	int cancel_state, count;
 
+	verbena_layers_load();
+	verbena_call_begin(&call);
+	cancel_state = lock_devices();
+	count = get_devices(&contexts);
 	unlock_uncancellable(&mutex, cancel_state);
+	verbena_call_end(&call, min(count, 0));
 	if (num_devices)
 		*num_devices = max(count, 0);
 	if (count < 0) {

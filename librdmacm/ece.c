@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Enhanced connection establishment: vendor options that travel in the request and the reply. */
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 /* Notes the options of the id's QP, for the next message. Most providers have none. */
@@ -35,36 +36,35 @@ int cm_ece_give_to_qp(struct cm_id *id)
 	return -ibv_set_ece(id->rdma.qp, &ece);
 }
 
-static int check_own_qp(const struct rdma_cm_id *id, const struct ibv_ece *ece)
+static int check_own_qp(const struct cm_id *id, const struct ibv_ece *ece)
 {
 	if (!id || !ece)
 		return refuse(EINVAL, "%s is NULL", id ? "ece" : "id");
-	if (id->qp)
+	if (id->rdma.qp)
 		return refuse(EINVAL, "the id has a QP, so the library negotiates its options");
 	return 0;
 }
 
-int rdma_set_local_ece(struct rdma_cm_id *id, struct ibv_ece *ece)
+int cm_set_local_ece(struct cm_id *id, struct ibv_ece *ece)
 {
 	int err = check_own_qp(id, ece);
 
 	if (err)
-		return as_minus_one(err);
+		return err;
 	if (!ece->vendor_id)
-		return as_minus_one(refuse(EINVAL, "vendor_id is 0; it must be the vendor's OUI"));
+		return refuse(EINVAL, "vendor_id is 0; it must be the vendor's OUI");
 	if (ece->comp_mask)
-		return as_minus_one(
-			refuse(EINVAL, "comp_mask is %#x; it must be 0", ece->comp_mask));
-	cm_id_of(id)->local_ece =
+		return refuse(EINVAL, "comp_mask is %#x; it must be 0", ece->comp_mask);
+	id->local_ece =
 		(struct rdma_ucm_ece){ .vendor_id = ece->vendor_id, .attr_mod = ece->options };
 	return 0;
 }
 
-int rdma_get_remote_ece(struct rdma_cm_id *id, struct ibv_ece *ece)
+int cm_get_remote_ece(struct cm_id *id, struct ibv_ece *ece)
 {
 	int err = check_own_qp(id, ece);
 
 	if (!err)
-		*ece = remote_options(cm_id_of(id));
-	return as_minus_one(err);
+		*ece = remote_options(id);
+	return err;
 }

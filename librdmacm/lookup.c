@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "librdmacm/addrinfo.h"
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 #include "util/number.h"
 #include "util/thread.h"
@@ -227,12 +228,11 @@ static int start(struct cm_id *id, struct cm_lookup *lookup)
 	return err;
 }
 
-int rdma_resolve_addrinfo(struct rdma_cm_id *rdma_id, const char *node, const char *service,
-			  const struct rdma_addrinfo *hints)
+int cm_resolve_addrinfo(struct cm_id *id, const char *node, const char *service,
+			const struct rdma_addrinfo *hints)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
-	const struct rdma_addrinfo of_the_id = { .ai_port_space = rdma_id->ps,
-						 .ai_qp_type = rdma_id->qp_type };
+	const struct rdma_addrinfo of_the_id = { .ai_port_space = id->rdma.ps,
+						 .ai_qp_type = id->rdma.qp_type };
 	struct cm_lookup *lookup;
 	int err;
 
@@ -242,30 +242,29 @@ int rdma_resolve_addrinfo(struct rdma_cm_id *rdma_id, const char *node, const ch
 	err = check_request(id, node, service, hints->ai_flags);
 	cm_unlock(id);
 	if (err)
-		return as_minus_one(err);
+		return err;
 	lookup = new_lookup(id, node, service, hints);
 	if (!lookup)
-		return as_minus_one(refuse(ENOMEM, "no memory for a lookup"));
+		return refuse(ENOMEM, "no memory for a lookup");
 	cm_lookup_abandon(id);
 	cm_drop_event(id);
 
 	cm_lock(id);
 	id->lookup = lookup;
 	if (!id->synchronous || hints->ai_flags & RAI_SA)
-		return as_minus_one(cm_unlock_and_await(id, start(id, lookup)));
+		return cm_unlock_and_await(id, start(id, lookup));
 	err = resolve_in_place(id, lookup);
 	lookup->finished = true;
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }
 
-int rdma_query_addrinfo(struct rdma_cm_id *rdma_id, struct rdma_addrinfo **info)
+int cm_query_addrinfo(struct cm_id *id, struct rdma_addrinfo **info)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err = 0;
 
 	if (!info)
-		return as_minus_one(refuse(EINVAL, "info is NULL"));
+		return refuse(EINVAL, "info is NULL");
 	cm_lock(id);
 	if (id->lookup && id->lookup->finished && id->lookup->results) {
 		*info = id->lookup->results;
@@ -275,5 +274,5 @@ int rdma_query_addrinfo(struct rdma_cm_id *rdma_id, struct rdma_addrinfo **info)
 			     "the id has no addresses from an ADDRINFO_RESOLVED to hand over");
 	}
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }

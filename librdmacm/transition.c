@@ -2,6 +2,7 @@
 /* Takes an id's QP through its states, with the attributes that the backend gives for each. */
 #include <infiniband/marshall.h>
 
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 #define RESPONDER_ATTRIBUTES (IBV_QP_MAX_DEST_RD_ATOMIC | IBV_QP_MIN_RNR_TIMER)
@@ -22,12 +23,11 @@ static int query_attributes(const struct cm_id *id, struct ibv_qp_attr *attr, in
 	return 0;
 }
 
-int rdma_init_qp_attr(struct rdma_cm_id *id, struct ibv_qp_attr *qp_attr, int *qp_attr_mask)
+int cm_init_qp_attr(struct cm_id *id, struct ibv_qp_attr *qp_attr, int *qp_attr_mask)
 {
 	if (!qp_attr || !qp_attr_mask)
-		return as_minus_one(
-			refuse(EINVAL, "%s is NULL", qp_attr ? "qp_attr_mask" : "qp_attr"));
-	return as_minus_one(query_attributes(cm_id_of(id), qp_attr, qp_attr_mask));
+		return refuse(EINVAL, "%s is NULL", qp_attr ? "qp_attr_mask" : "qp_attr");
+	return query_attributes(id, qp_attr, qp_attr_mask);
 }
 
 /* In RDMA_PS_TCP the backend describes an RC QP, of which the other types are each a part. */

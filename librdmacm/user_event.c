@@ -1,5 +1,6 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Events that the program, or the library itself, puts on an id's channel. */
+#include "librdmacm/calls.h"
 #include "librdmacm/id.h"
 
 /* No id has this handle, so a backend that knows the command answers ENOENT. */
@@ -27,17 +28,14 @@ int cm_write_event(struct cm_id *id, enum rdma_cm_event_type type, int status, u
 	return err;
 }
 
-int rdma_write_cm_event(struct rdma_cm_id *rdma_id, enum rdma_cm_event_type event, int status,
-			uint64_t arg)
+int cm_write_user_event(struct cm_id *id, enum rdma_cm_event_type event, int status, uint64_t arg)
 {
-	struct cm_id *id = cm_id_of(rdma_id);
 	int err;
 
 	if (event != RDMA_CM_EVENT_USER)
-		return as_minus_one(
-			refuse(EINVAL, "event is %d; only RDMA_CM_EVENT_USER is written", event));
+		return refuse(EINVAL, "event is %d; only RDMA_CM_EVENT_USER is written", event);
 	cm_lock(id);
 	err = cm_write_event(id, event, status, arg);
 	cm_unlock(id);
-	return as_minus_one(err);
+	return err;
 }

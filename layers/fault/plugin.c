@@ -78,7 +78,7 @@ static rule_set rules_of(const struct verbena_call *call)
 {
 	if (call->context)
 		return fault_context_of(call->context)->rules;
-	if (call->id == VERBENA_CALL_open_device)
+	if (call->id == VERBENA_CALL_open_device && call->object)
 		return rules_of_device(((struct ibv_device *)call->object)->name);
 	return rules_of_device(NULL);
 }

@@ -41,6 +41,8 @@ static const struct {
 	[VERBENA_CALL_ack_cq_events] = { OF_CQ, OF_OTHER },
 	[VERBENA_CALL_get_async_event] = { OF_NONE, OF_NONE },
 	[VERBENA_CALL_query_gid] = { OF_NONE, OF_OTHER },
+	[VERBENA_CALL_query_gid_ex] = { OF_NONE, OF_OTHER },
+	[VERBENA_CALL_query_gid_table] = { OF_NONE, OF_OTHER },
 	[VERBENA_CALL_query_pkey] = { OF_NONE, OF_OTHER },
 	[VERBENA_CALL_alloc_shpd] = { OF_PD, OF_OTHER },
 	[VERBENA_CALL_share_pd] = { OF_NONE, OF_PD },
@@ -89,7 +91,7 @@ void describe_object(struct json *args, const struct verbena_call *call)
 {
 	if (call->context)
 		json_text(args, "device", call->context->device->name);
-	else if (call->id == VERBENA_CALL_open_device)
+	else if (call->id == VERBENA_CALL_open_device && call->object)
 		json_text(args, "device", ((const struct ibv_device *)call->object)->name);
 	describe(args, kinds[call->id].object, call->object,
 		 call->id >= VERBENA_CALL_rdma_destroy_id ? "id" : "object");

@@ -45,6 +45,7 @@ int verbena_call_begin(struct verbena_call *call)
 	call->reasons = verbena_why_count();
 	call->reached = 0;
 	for (int slot = VERBENA_LAYER_SLOTS - 1; slot > VERBENA_LAYER_DEVICE && !err; slot--) {
+		/* Pairs with the store in load.c. */
 		const struct verbena_plugin *plugin =
 			atomic_load_explicit(&layer_plugins[slot], memory_order_acquire);
 

@@ -6,11 +6,12 @@
 #include "libibverbs/layer.h"
 
 /*
- * The calls that pass through no provider's table: CALL(name, can fail). The comments give object,
- * then result, where there is one.
+ * The calls that pass through no provider's table: CALL(name, whether a layer may fail it). The
+ * comments give object, then result, where there is one.
  */
 /* clang-format off */
 #define VERBENA_LIBRARY_CALLS(CALL) \
+	VERBENA_REFUSALS(CALL) \
 	CALL(get_device_list, true)		/* none; list */ \
 	CALL(open_device, true)			/* device; context */ \
 	CALL(close_device, false)		/* context, which is gone afterwards */ \
@@ -22,6 +23,8 @@
 	CALL(ack_async_event, false)		/* struct ibv_async_event; no context */ \
 	CALL(await_acks, false)			/* struct verbena_ack_wait; no context */ \
 	CALL(query_gid, true)			/* context */ \
+	CALL(query_gid_ex, true)		/* context */ \
+	CALL(query_gid_table, false)		/* context */ \
 	CALL(query_pkey, true)			/* context */ \
 	CALL(alloc_shpd, true)			/* PD */ \
 	CALL(share_pd, true)			/* context; PD */ \
@@ -34,6 +37,8 @@
 	CALL(rdma_ack_cm_event, false)		/* struct rdma_cm_event */ \
 	CALL(rdma_create_id, true)		/* channel or NULL; id */ \
 	CALL(rdma_create_ep, true)		/* none */ \
+	CALL(rdma_get_devices, false)		/* none */ \
+	CALL(rdma_getaddrinfo, false)		/* none */ \
 	CALL(rdma_destroy_id, true)		/* id, here and in the rest */ \
 	CALL(rdma_migrate_id, true) \
 	CALL(rdma_set_option, true) \
@@ -50,7 +55,29 @@
 	CALL(rdma_reject, true) \
 	CALL(rdma_disconnect, true) \
 	CALL(rdma_join_multicast, true) \
-	CALL(rdma_leave_multicast, true)
+	CALL(rdma_leave_multicast, true) \
+	CALL(rdma_notify, false) \
+	CALL(rdma_init_qp_attr, false) \
+	CALL(rdma_set_local_ece, false) \
+	CALL(rdma_get_remote_ece, false) \
+	CALL(rdma_resolve_addrinfo, false) \
+	CALL(rdma_query_addrinfo, false) \
+	CALL(rdma_write_cm_event, false)
+
+/* These are announced only when the library itself refuses them, with VERBENA_REFUSED(). */
+#define VERBENA_REFUSALS(CALL) \
+	CALL(fork_init, false) CALL(import_device, false) CALL(get_pkey_index, false) \
+	CALL(query_port_speed, false) CALL(qp_to_qp_ex, false) CALL(init_ah_from_wc, false) \
+	CALL(resolve_eth_l2_from_gid, false) CALL(alloc_buf, false) \
+	CALL(open_xrc_domain, false) CALL(close_xrc_domain, false) CALL(create_xrc_srq, false) \
+	CALL(create_xrc_rcv_qp, false) CALL(reg_xrc_rcv_qp, false) CALL(unreg_xrc_rcv_qp, false) \
+	CALL(modify_xrc_rcv_qp, false) CALL(query_xrc_rcv_qp, false) CALL(alloc_dmah, false) \
+	CALL(dealloc_dmah, false) CALL(dm_export_dmabuf_fd, false) \
+	CALL(export_buf_dmabuf_fd, false) CALL(query_comp_cntr_caps, false) \
+	CALL(create_comp_cntr, false) CALL(destroy_comp_cntr, false) \
+	CALL(qp_attach_comp_cntr, false) CALL(read_comp_cntr, false) CALL(set_comp_cntr, false) \
+	CALL(inc_comp_cntr, false) CALL(read_err_comp_cntr, false) \
+	CALL(set_err_comp_cntr, false) CALL(inc_err_comp_cntr, false)
 
 #define VERBENA_CALL_ID(name, ...) VERBENA_CALL_##name,
 
@@ -80,8 +107,7 @@ struct verbena_call {
 	void *result;
 	int err; /* 0 or a negative errno */
 
-	/* verbena_why_count() at the start. If that has changed, verbena_why() is about this call.
-	 */
+	/* verbena_why_count() at the start. If it has changed, verbena_why() is about this call. */
 	unsigned int reasons;
 	unsigned int reached;		    /* a bit for each slot whose before() has run */
 	uint64_t note[VERBENA_LAYER_SLOTS]; /* from a layer's before() to its after() */
@@ -101,9 +127,8 @@ int verbena_call_end(struct verbena_call *call, int err);
 #define verbena_announce(call, work) verbena_call_end(call, verbena_call_begin(call) ?: (work))
 
 /*
- * For an operation that the library refuses before the table is reached. Announces the failure
- * @err, whose reason has just been recorded, with no detail. Gives it back, or a layer's in its
- * place.
+ * For a call that the library refuses before any table is reached. Announces the failure @err,
+ * whose reason has just been recorded, with no detail. Gives it back, or a layer's in its place.
  */
 int announce_refusal(struct verbena_call *call, int err);
 
