@@ -17,8 +17,10 @@ layers_check_check_la_SOURCES = \
 	layers/check/queue.c \
 	layers/check/queue.h \
 	layers/check/regions.c \
+	layers/check/remedy.c \
 	layers/check/report.c \
 	layers/check/report.h \
+	layers/check/unseen.c \
 	layers/check/watcher.c \
 	layers/check/wrappers.c
 layers_check_check_la_CFLAGS = $(LAYER_C_FLAGS)

@@ -85,8 +85,7 @@ static void wr_local_inv(struct ibv_qp_ex *qp, uint32_t rkey)
 	begin(qp, IBV_WR_LOCAL_INV, rkey, 0)->below.wr_local_inv(qp, rkey);
 }
 
-/* Takes the queue's lock and gives the request being built; or NULL, if a vendor's call began it.
- */
+/* Takes the queue's lock. Gives the request being built, or NULL if a vendor's call began it. */
 static struct request *lock_current(struct qp *qp)
 {
 	spin_lock(qp->sends.lock);
@@ -148,8 +147,10 @@ static void wr_set_ud_addr(struct ibv_qp_ex *verbs, struct ibv_ah *ah, uint32_t 
 	struct qp *qp = find(verbs);
 	struct request *request = lock_current(qp);
 
-	if (request)
+	if (request) {
+		request->remote_addr = ptr_to_u64(ah);
 		request->rkey = qpn;
+	}
 	spin_unlock(qp->sends.lock);
 	qp->below.wr_set_ud_addr(verbs, ah, qpn, qkey);
 }

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "layers/check/check.h"
+#include "libibverbs/extensions.h"
 
 enum effect {
 	NO_EFFECT,
@@ -99,6 +100,8 @@ static void begin_destruction(struct verbena_call *call)
 	if (object && !object->dying) {
 		if (object->kind == KIND_MR)
 			check_deregistration((struct region *)object, verbena_call_name(call->id));
+		else if (object->kind == KIND_QP)
+			report_unseen((struct qp *)object);
 		object->dying = true;
 		NOTE(call) = ptr_to_u64(object);
 	}
@@ -142,6 +145,11 @@ static void note_made(const struct verbena_call *call, enum kind kind)
 	if (kind == KIND_WQ) {
 		object->uses[0] = wq->pd;
 		object->uses[1] = wq->cq;
+	} else if (kind == KIND_AH) {
+		struct text address = { 0 };
+
+		say_destination_address(&address, call->detail);
+		object_name(object, "%p (%s)", call->result, address.chars);
 	} else if (kind == KIND_PD) {
 		object_name(object, "0x%x", ((struct ibv_pd *)call->result)->handle);
 	} else if (kind == KIND_CHANNEL) {
@@ -158,7 +166,12 @@ static bool is_an_answer(const struct verbena_call *call)
 	case VERBENA_CALL_query_ece:
 	case VERBENA_CALL_set_ece:
 	case VERBENA_CALL_query_rt_values:
+	case VERBENA_CALL_query_comp_cntr_caps:
 		return call->err == -EOPNOTSUPP;
+	case VERBENA_CALL_query_gid_ex:
+		return call->err == -ENODATA;
+	case VERBENA_CALL_rdma_getaddrinfo:
+		return false;
 	case VERBENA_CALL_rdma_get_cm_event:
 		/* The program has destroyed the channel under its event thread. */
 		if (call->err == -EBADF)
@@ -189,7 +202,7 @@ static void say_subject(struct text *text, const struct verbena_call *call)
 {
 	const char *name = name_of(call->object, NULL);
 
-	if (call->id == VERBENA_CALL_open_device)
+	if (call->id == VERBENA_CALL_open_device && call->object)
 		name = ((struct ibv_device *)call->object)->name;
 	else if (!name && call->context)
 		name = call->context->device->name;
@@ -211,13 +224,15 @@ static void report_failure(const struct verbena_call *call)
 	const char *reason = fresh_reason(call->reasons);
 	struct text text = { 0 };
 
+	thread.failures++;
+	if (fails_for_fork(attached(call->context), call->err))
+		return;
 	say(&text, "%s", verbena_call_name(call->id));
 	say_subject(&text, call);
 	say(&text, " failed with %s: ", error_name(-call->err));
 	if (is_injected(reason) || !diagnose(&text, call))
 		say_reason(&text, reason, -call->err);
 	report_text(&text);
-	thread.failures++;
 }
 
 static void end_destruction(const struct verbena_call *call)
@@ -248,6 +263,13 @@ static void end_call(struct verbena_call *call)
 		thread.failures += cm_event_done(call);
 }
 
+/* If the second attempt fails too, that one gets the line. */
+static bool is_tried_again(const struct verbena_call *call)
+{
+	return call->id == VERBENA_CALL_reg_mr && call->detail &&
+	       verbena_pd_can_make_room(call->object, -call->err);
+}
+
 static bool needs_attention(const struct verbena_call *call)
 {
 	const struct handling *handling = &handlings[call->id];
@@ -255,7 +277,8 @@ static bool needs_attention(const struct verbena_call *call)
 	if (handling->effect == DESTROYS)
 		return true;
 	if (call->err)
-		return !is_an_answer(call) && NOTE(call) == thread.failures;
+		return !is_an_answer(call) && !is_tried_again(call) &&
+		       NOTE(call) == thread.failures;
 	return handling->effect || handling->done || call->id == VERBENA_CALL_rdma_get_cm_event;
 }
 

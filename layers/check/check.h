@@ -59,7 +59,7 @@ struct object {
 	enum kind kind;
 	void *address;		 /* of the program's object */
 	struct context *context; /* NULL for librdmacm's */
-	const void *uses[5];	 /* the addresses of the objects that it keeps busy */
+	const void *uses[4];	 /* the addresses of the objects that it keeps busy */
 	bool dying;		 /* a destroy call is under way, so the address is not to be used */
 	char name[96];
 };
@@ -111,13 +111,14 @@ struct qp {
 	uint32_t max_inline, asked_sends, needed_sends, asked_receives;
 	uint8_t always; /* flags that every send has */
 
-	struct ibv_qp_attr attr; /* as the program set them */
-	atomic_bool unready;	 /* before RTS. A hint for the data path */
-	atomic_bool answered;	 /* a request has succeeded since RESET. Likewise */
-	bool quiet;		 /* its flushes need no explanation */
+	struct ibv_qp_attr attr;	    /* as the program set them */
+	atomic_bool unready;		    /* before RTS. A hint for the data path */
+	atomic_bool has_sent, has_received; /* with success, since RESET. Likewise */
+	bool quiet; /* the program knows of its error state, and of its flushes */
+	bool called_unseen;
 
 	/* For the watcher. */
-	uint32_t seen_tail, stalled_ticks;
+	uint32_t seen_tail, still_ticks, stalled_ticks, troubled_ticks;
 	bool called_stalled;
 
 	/* The extended interface, whose provider lets one thread at a time build a batch. */
@@ -171,6 +172,12 @@ static inline void check_fork(const struct context *context, const char *call)
 {
 	if (unlikely(context->inherited))
 		report_fork(context, call);
+}
+
+/* Whether the call's line about the fork has said it all. */
+static inline bool fails_for_fork(const struct context *context, int err)
+{
+	return context && context->inherited && err == -EACCES;
 }
 
 /* The reason that a device or library gave between @reasons and the lock, or NULL. */
@@ -241,11 +248,6 @@ void qp_clear(struct qp *qp);
 enum ibv_qp_state qp_state(const struct qp *qp);
 bool device_says_waiting(const struct qp *qp, char *reason, size_t size);
 
-static inline bool is_reliable_sender(const struct qp *qp)
-{
-	return qp->type == IBV_QPT_RC || qp->type == IBV_QPT_XRC_SEND;
-}
-
 static inline struct queue *receive_queue(struct qp *qp)
 {
 	return qp->srq ? &qp->srq->queue : &qp->receives;
@@ -285,6 +287,7 @@ static inline bool region_covers(const struct region *region, uint64_t addr, uin
 /* post.c */
 void wrap_posts(struct verbs_context_ops *ops);
 void say_request(struct text *text, const struct request *request);
+bool say_wrong_opcode(struct text *text, const struct qp *qp, const struct request *request);
 /* These take the lock. */
 void check_sends(struct qp *qp);
 void report_failed_post(const char *call, struct object *object, const struct request *request,
@@ -331,9 +334,17 @@ void explain_completion(struct cq *cq, const struct ibv_wc *wc, const struct req
 
 /* peer.c */
 struct qp *local_peer(const struct qp *qp);
+void say_destination_address(struct text *text, const struct ibv_ah_attr *path);
 bool say_unreachable(struct text *text, const struct qp *qp, bool is_absent);
 bool say_short_receive(struct text *text, struct qp *qp, const struct request *request);
 bool say_no_receive(struct text *text, const struct qp *qp);
+
+/* unseen.c */
+/* -EOPNOTSUPP if the device cannot tell, and -EBUSY if it is stuck. */
+int ask_device(const struct qp *qp, struct verbena_qp_trouble *trouble);
+/* 1 if it has said something, 0, or -EBUSY likewise. */
+int say_unseen(struct text *text, struct qp *qp);
+bool report_unseen(struct qp *qp); /* false if the device is stuck */
 
 /* events.c */
 void cq_event_done(struct verbena_call *call);

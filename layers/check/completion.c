@@ -11,39 +11,6 @@ struct failure {
 	const char *reason;	       /* the device's; likewise */
 };
 
-/* What to change, by the words of the software device's reason. The first row that fits wins. */
-static const struct remedy {
-	const char *words;
-	const char *text;
-} remedies[] = {
-	{ "no receive posted",
-	  "post the receive before the peer sends, or raise rnr_retry (7 is endless)" },
-	{ "PSN", "make sq_psn equal to the peer's rq_psn" },
-	{ "no such QP", "correct dest_qp_num, and keep the peer's QP until this one is done" },
-	{ "connected to QP", "correct dest_qp_num on the side that has it wrong" },
-	{ "connected to", "correct ah_attr in the peer's QP" },
-	{ "VERBENA_LINK", "give both sides the same --link" },
-	{ " state", "move the peer's QP to RTR before sending, and keep it there" },
-	{ "stopped", "let the peer run, or raise timeout" },
-	{ "process", "keep the peer alive until its requests are done, or expect this error" },
-	{ "no longer mapped", "keep the memory mapped while it is registered" },
-	{ "the message needs", "post a larger receive" },
-	{ "the message has", "shorten it, or split it" },
-	{ "an atomic", "give an atomic 8 bytes, at an address that is a multiple of 8" },
-	{ "max_dest_rd_atomic", "raise it in the peer's QP" },
-	{ "qp_access_flags", "add the flag to those of the peer's QP" },
-	{ "another transport", "connect QPs of the same type" },
-	{ "path_mtu", "give both QPs the same path_mtu" },
-	{ "registered without", "register the region with that flag" },
-	{ "its region's", "correct the address or the length, or register more" },
-	{ "belongs to PD", "use one PD for the QP and all that its requests name" },
-	{ "names no",
-	  "the key is stale or wrong, so use that of a region that is still registered" },
-	{ "overran", "make the CQ larger, or poll it sooner" },
-	{ "GID", "correct ah_attr.grh.dgid" },
-	{ "LID", "correct ah_attr.dlid" },
-};
-
 /* What a status means where nothing more is known. */
 static const char *const meanings[] = {
 	[IBV_WC_LOC_LEN_ERR] =
@@ -76,15 +43,12 @@ static const char *meaning_of(enum ibv_wc_status status)
 
 static bool say_device_reason(struct text *text, const struct failure *failure)
 {
-	const char *reason = failure->reason;
-	const char *cause = reason ? strstr(reason, "retries: ") ?: reason : NULL;
-
-	if (!reason)
+	if (!failure->reason)
 		return false;
-	for (const struct remedy *row = remedies; row < remedies + ARRAY_SIZE(remedies); row++)
-		if (strstr(cause, row->words))
-			return say(text, "%s; %s", reason, row->text);
-	return say(text, "%s", reason);
+	/* Or the reader would look for that lkey among the sender's. */
+	if (failure->status == IBV_WC_REM_OP_ERR && strstr(failure->reason, "lkey"))
+		say(text, "the peer's receive is at fault, and ");
+	return say_with_remedy(text, failure->reason);
 }
 
 /* A flush counts, since rxe reports some faults so; but not a deregistration that came later. */
@@ -136,11 +100,12 @@ static bool say_cause(struct text *text, const struct failure *failure)
 
 	if (is_injected(failure->reason))
 		return say(text, "%s", failure->reason);
-	if (request && (say_own_memory(text, failure) || say_peer_memory(text, failure)))
+	if (request && (say_wrong_opcode(text, qp, request) || say_own_memory(text, failure) ||
+			say_peer_memory(text, failure)))
 		return true;
 	if (failure->status == IBV_WC_RNR_RETRY_EXC_ERR) {
 		say(text, "its %u RNR retries ran out, as ", qp->attr.rnr_retry);
-		return say_no_receive(text, qp);
+		return say_device_reason(text, failure) || say_no_receive(text, qp);
 	}
 	/* The device cannot tell a wrong number from a peer that has gone. */
 	if (failure->status == IBV_WC_RETRY_EXC_ERR &&
@@ -183,6 +148,7 @@ static void explain(const struct ibv_wc *wc, struct failure *failure)
 	say(&text, " on QP 0x%x completed with %s (status %d): ", wc->qp_num,
 	    status_name(wc->status), wc->status);
 	if (failure->qp) {
+		failure->qp->called_unseen = true;
 		if (!say_cause(&text, failure))
 			return;
 		failure->qp->quiet = true;
@@ -197,13 +163,19 @@ void explain_completion(struct cq *cq, const struct ibv_wc *wc, const struct req
 			unsigned int reasons)
 {
 	struct failure failure = { .status = wc->status, .request = request };
+	struct verbena_qp_trouble trouble;
 
 	lock();
 	failure.qp = layer_map_get(&cq->qps, (uintptr_t)wc->qp_num + 1);
 	failure.reason = reason_for(fresh_reason(reasons), wc->qp_num);
 	if (failure.qp && failure.qp->object.dying)
 		failure.qp = NULL;
-	if (wc->status != IBV_WC_WR_FLUSH_ERR || (failure.qp && !failure.qp->quiet))
+	if (wc->status != IBV_WC_WR_FLUSH_ERR || (failure.qp && !failure.qp->quiet)) {
+		/* The poll may have had errors for several QPs. */
+		if (!failure.reason && failure.qp && !ask_device(failure.qp, &trouble) &&
+		    trouble.failure[0])
+			failure.reason = trouble.failure;
 		explain(wc, &failure);
+	}
 	unlock();
 }

@@ -49,6 +49,8 @@ void report_overrun(struct cq *cq)
 	if (cq->called_overrun)
 		return;
 	cq->called_overrun = true;
+	for_each_object(struct qp, qp, KIND_QP)
+		qp->called_unseen |= qp->send_cq == cq || qp->recv_cq == cq;
 	report("%s overran: more completions arrived than its %u entries hold, from queues of %" PRIu64
 	       " requests, and some are lost; make it larger, or poll it sooner",
 	       cq->object.name, cq->entries, cq->fed);

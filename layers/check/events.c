@@ -6,6 +6,7 @@
 #include <time.h>
 
 #include "layers/check/check.h"
+#include "libibverbs/event.h"
 #include "util/cancel.h"
 
 /* Reasons for a rejection, from the InfiniBand CM. */
@@ -105,6 +106,14 @@ static const struct alarm {
 #undef ALARM
 };
 
+/* The program has heard that @verbs has failed, or with NULL that all of them have. */
+static void note_seen(struct ibv_context *context, const struct ibv_qp *verbs)
+{
+	for_each_object(struct qp, qp, KIND_QP)
+		if (qp->verbs->context == context && (!verbs || qp->verbs == verbs))
+			qp->called_unseen = true;
+}
+
 void async_event_done(struct verbena_call *call)
 {
 	const struct ibv_async_event *event = call->result;
@@ -115,6 +124,9 @@ void async_event_done(struct verbena_call *call)
 
 	if (cq)
 		report_overrun(cq);
+	if (type == IBV_EVENT_DEVICE_FATAL ||
+	    (alarm && alarm->name && event_subject_of(type) == EVENT_OF_QP))
+		note_seen(call->context, type == IBV_EVENT_DEVICE_FATAL ? NULL : event->element.qp);
 	if (!alarm || !alarm->name)
 		return;
 	if (type == IBV_EVENT_PORT_ERR)

@@ -176,6 +176,28 @@ static bool say_over_device_limit(struct text *text, const struct verbena_call *
 		say_too_large(text, "cap.max_recv_sge", cap->max_recv_sge, device.max_sge));
 }
 
+/*
+ * The trials have a CQ of their own. Destroying a QP takes its CQs' locks, and a thread amid an
+ * extended poll holds such a lock while it may be waiting for ours.
+ */
+static bool say_any_limit_by_trial(struct text *text, struct qp_creation creation)
+{
+	struct ibv_context *context = creation.pd->context;
+	const struct verbs_context_ops *bare = context_of(context)->bare;
+	struct ibv_cq *cq = bare->create_cq(context, 1, NULL, 0);
+	bool found = false;
+
+	if (!cq)
+		return false;
+	verbs_init_cq(cq, context, NULL, NULL);
+	creation.asked.send_cq = creation.asked.send_cq ? cq : NULL;
+	creation.asked.recv_cq = creation.asked.recv_cq ? cq : NULL;
+	for (size_t i = 0; !found && i < ARRAY_SIZE(capabilities); i++)
+		found = say_limit_by_trial(text, &creation, &capabilities[i]);
+	bare->destroy_cq(cq);
+	return found;
+}
+
 bool diagnose_qp_creation(struct text *text, const struct verbena_call *call)
 {
 	const struct qp_creation *creation = call->detail;
@@ -185,9 +207,7 @@ bool diagnose_qp_creation(struct text *text, const struct verbena_call *call)
 	if (is_about_size(call) && say_over_device_limit(text, call, &creation->asked))
 		return true;
 	/* A trial that fails for lack of memory would be taken for a limit. */
-	for (size_t i = 0; call->err == -EINVAL && creation->pd && i < ARRAY_SIZE(capabilities);
-	     i++)
-		if (say_limit_by_trial(text, creation, &capabilities[i]))
-			return true;
+	if (call->err == -EINVAL && creation->pd && say_any_limit_by_trial(text, *creation))
+		return true;
 	return say_locked_memory(text, call, entries * ENTRY_BYTES, "the QP needs about");
 }

@@ -73,15 +73,6 @@ static const struct rule {
 	RULE(CAP, 0, 0, 0),
 };
 
-static const char *const type_names[] = {
-	[IBV_QPT_RC] = "an RC",
-	[IBV_QPT_UC] = "a UC",
-	[IBV_QPT_UD] = "a UD",
-	[IBV_QPT_RAW_PACKET] = "a raw packet",
-	[IBV_QPT_XRC_SEND] = "an XRC send",
-	[IBV_QPT_XRC_RECV] = "an XRC receive",
-};
-
 /* 0 if there is no such transition. */
 static enum step step_between(enum ibv_qp_state from, enum ibv_qp_state to)
 {
@@ -133,7 +124,7 @@ static bool say_wrong_mask(struct text *text, enum ibv_qp_type type, enum ibv_qp
 	}
 	if (!missing && !extra)
 		return false;
-	say(text, "moving %s QP from %s to %s", type_names[type], state_name(from), state_name(to));
+	say(text, "moving %s QP from %s to %s", type_name(type), state_name(from), state_name(to));
 	if (missing) {
 		say(text, " needs ");
 		say_attributes(text, missing);
@@ -203,6 +194,11 @@ static bool say_bad_value(struct text *text, const struct context *context,
 		return true;
 	if (mask & IBV_QP_AV && say_bad_address(text, context, "ah_attr.", &attr->ah_attr))
 		return true;
+	if (mask & IBV_QP_PATH_MTU &&
+	    (attr->path_mtu < IBV_MTU_256 || attr->path_mtu > IBV_MTU_4096))
+		return say(text,
+			   "path_mtu is %d, which is no enum ibv_mtu; use one such as IBV_MTU_1024",
+			   attr->path_mtu);
 	if (context->bare->query_device_ex(context->verbs, NULL, (void *)&device, sizeof(device)))
 		return false;
 	return (mask & IBV_QP_MAX_QP_RD_ATOMIC &&
@@ -211,6 +207,17 @@ static bool say_bad_value(struct text *text, const struct context *context,
 	       (mask & IBV_QP_MAX_DEST_RD_ATOMIC &&
 		say_too_many_reads(text, "max_dest_rd_atomic", attr->max_dest_rd_atomic,
 				   device.max_qp_rd_atom));
+}
+
+/* Only the next state counts, since qp_state may be unset when the mask leaves it out. */
+static bool say_forgotten_state(struct text *text, enum ibv_qp_state from,
+				const struct qp_change *change)
+{
+	return !(change->mask & IBV_QP_STATE) && from < IBV_QPS_RTS &&
+	       change->attr->qp_state == from + 1 &&
+	       say(text,
+		   "qp_state is %s, but attr_mask lacks IBV_QP_STATE, so the QP would stay in %s; add it",
+		   state_name(from + 1), state_name(from));
 }
 
 bool diagnose_qp_change(struct text *text, const struct verbena_call *call)
@@ -225,8 +232,9 @@ bool diagnose_qp_change(struct text *text, const struct verbena_call *call)
 		return false;
 	from = change->mask & IBV_QP_CUR_STATE ? attr->cur_qp_state : qp_state(qp);
 	to = change->mask & IBV_QP_STATE ? attr->qp_state : from;
-	if (qp->type < ARRAY_SIZE(type_names) && type_names[qp->type] &&
-	    say_wrong_mask(text, qp->type, from, to, change->mask))
+	if (say_forgotten_state(text, from, change))
+		return true;
+	if (type_name(qp->type) && say_wrong_mask(text, qp->type, from, to, change->mask))
 		return true;
 	return say_bad_value(text, qp->object.context, attr, change->mask);
 }

@@ -34,6 +34,20 @@ const char *opcode_name(unsigned int opcode)
 	return NAME_OF(names, opcode, "request");
 }
 
+const char *type_name(unsigned int type)
+{
+	static const char *const names[] = {
+		[IBV_QPT_RC] = "an RC",
+		[IBV_QPT_UC] = "a UC",
+		[IBV_QPT_UD] = "a UD",
+		[IBV_QPT_RAW_PACKET] = "a raw packet",
+		[IBV_QPT_XRC_SEND] = "an XRC send",
+		[IBV_QPT_XRC_RECV] = "an XRC receive",
+	};
+
+	return NAME_OF(names, type, NULL);
+}
+
 const char *status_name(unsigned int status)
 {
 #define NAME(suffix) [IBV_WC_##suffix] = "IBV_WC_" #suffix

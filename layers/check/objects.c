@@ -205,10 +205,20 @@ static void remove_all_on(struct list_node lists[KINDS], const struct context *c
 				object_remove(object);
 }
 
+static void report_end(const struct context *context, const char *when)
+{
+	bool answers = true;
+
+	for_each_object(struct qp, qp, KIND_QP)
+		if (answers && qp->object.context == context)
+			answers = report_unseen(qp);
+	report_alive(context, when);
+}
+
 void context_forget(struct context *context)
 {
 	if (!context->inherited)
-		report_alive(context, "at ibv_close_device");
+		report_end(context, "at ibv_close_device");
 	remove_all_on(objects, context);
 	remove_all_on(inherited, context);
 	for (size_t i = 0; i < ARRAY_SIZE(context->stale); i++)
@@ -264,7 +274,7 @@ __attribute__((destructor)) static void report_at_exit(void)
 		return;
 	lock();
 	list_for_each(struct context, context, &contexts, node)
-		report_alive(context, "at exit");
+		report_end(context, "at exit");
 	/* An event channel alone may be the one that rsockets keep for the life of a process. */
 	if (has_ids())
 		report_alive(NULL, "at exit");

@@ -5,6 +5,7 @@
 #include "layers/check/check.h"
 
 #define PSN_MASK 0xffffff
+#define ENDLESS_RNR_RETRIES 7
 
 /* The address that a QP sends from, in the form of the one that it sends to. */
 struct address {
@@ -17,14 +18,14 @@ static struct address own_address(const struct qp *qp)
 {
 	const struct ibv_ah_attr *path = &qp->attr.ah_attr;
 	const struct context *context = qp->object.context;
-	struct ibv_gid_entry entry = { 0 };
+	struct address own = { .by_gid = true };
 	struct ibv_port_attr port = { 0 };
 
 	context->bare->query_port(context->verbs, path->port_num, &port);
 	if (port.link_layer != IBV_LINK_LAYER_ETHERNET)
 		return (struct address){ .lid = port.lid };
-	ibv_query_gid_ex(context->verbs, path->port_num, path->grh.sgid_index, &entry, 0);
-	return (struct address){ .by_gid = true, .gid = entry.gid };
+	verbena_layer_bare_gid(context->verbs, path->port_num, path->grh.sgid_index, &own.gid);
+	return own;
 }
 
 static bool sends_to(const struct qp *qp, const struct address *address)
@@ -70,15 +71,21 @@ static void say_address(struct text *text, const struct address *address)
 		say(text, "LID %u", address->lid);
 }
 
+void say_destination_address(struct text *text, const struct ibv_ah_attr *path)
+{
+	say_address(text, &(struct address){ path->is_global && !path->dlid, path->dlid,
+					     path->grh.dgid });
+}
+
 static bool say_peer_mismatch(struct text *text, const struct qp *qp, const struct qp *peer)
 {
 	enum ibv_qp_state state = qp_state(peer);
 
-	if (state < IBV_QPS_RTR || state == IBV_QPS_ERR)
-		return say(text,
-			   "it is in the %s state; move the peer's QP to RTR before sending, and "
-			   "keep it there",
-			   state_name(state));
+	if (state == IBV_QPS_ERR)
+		return say_with_remedy(text, "it is in the error state");
+	if (state < IBV_QPS_RTR)
+		return say_with_remedy(text, state == IBV_QPS_INIT ? "it is in the INIT state" :
+								     "it is in the RESET state");
 	if (peer->attr.dest_qp_num != qp->number)
 		return say(text,
 			   "it is connected to QP 0x%x; correct dest_qp_num on the side that has "
@@ -132,7 +139,7 @@ bool say_unreachable(struct text *text, const struct qp *qp, bool is_absent)
 	say(text, " after %u retries: ", attr->retry_cnt);
 	if (say_wrong_destination(text, qp, &own) || (peer && say_peer_mismatch(text, qp, peer)))
 		return true;
-	if (qp->answered)
+	if (qp->has_sent || qp->has_received)
 		return say(text,
 			   "it used to answer, so its process is dead or has %s; keep the peer "
 			   "until its requests are done, or expect this error",
@@ -169,7 +176,9 @@ bool say_no_receive(struct text *text, const struct qp *qp)
 		    "its RNR timer (min_rnr_timer, which is %u on this side) spaces the retries",
 		    qp->attr.min_rnr_timer);
 	return say(text, "; post receives there before sending%s",
-		   qp->attr.rnr_retry < 7 ? ", or raise rnr_retry (7 is endless)" : "");
+		   qp->attr.rnr_retry < ENDLESS_RNR_RETRIES ?
+			   ", or raise rnr_retry (7 is endless)" :
+			   "");
 }
 
 static bool is_message(const struct request *request)

@@ -45,11 +45,13 @@ static ALWAYS_INLINE void note_success(struct cq *cq, uint32_t qp_num, uint64_t 
 
 	if (unlikely(!qp))
 		return;
-	atomic_store_explicit(&qp->answered, true, memory_order_relaxed);
-	if (opcode & IBV_WC_RECV && qp->recv_cq == cq)
+	if (opcode & IBV_WC_RECV && qp->recv_cq == cq) {
+		atomic_store_explicit(&qp->has_received, true, memory_order_relaxed);
 		retire(qp, true, wr_id, 0, NULL);
-	else if (qp->send_cq == cq)
+	} else if (qp->send_cq == cq) {
+		atomic_store_explicit(&qp->has_sent, true, memory_order_relaxed);
 		retire(qp, false, wr_id, IBV_SEND_SIGNALED, NULL);
+	}
 }
 
 /* An error completion has no opcode, and a send and a receive may have the same wr_id. */

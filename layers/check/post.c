@@ -51,6 +51,18 @@ static bool say_unready(struct text *text, const struct qp *qp)
 				  state_name(qp->attr.qp_state));
 }
 
+bool say_wrong_opcode(struct text *text, const struct qp *qp, const struct request *request)
+{
+	bool needs_rc = request->opcode == IBV_WR_RDMA_READ || is_atomic(request->opcode);
+	bool writes = request->opcode == IBV_WR_RDMA_WRITE ||
+		      request->opcode == IBV_WR_RDMA_WRITE_WITH_IMM;
+
+	if (qp->type == IBV_QPT_UD ? !needs_rc && !writes : qp->type != IBV_QPT_UC || !needs_rc)
+		return false;
+	return say(text, "%s QP has no %s; use an RC QP, or a send", type_name(qp->type),
+		   opcode_name(request->opcode));
+}
+
 /* Providers differ in their errno for a list or inline data that is too long. */
 static bool diagnose_send(struct text *text, struct qp *qp, const struct request *request, int err)
 {
@@ -62,7 +74,8 @@ static bool diagnose_send(struct text *text, struct qp *qp, const struct request
 			   "too much inline data, as max_inline_data is %u; post it without "
 			   "IBV_SEND_INLINE, or raise max_inline_data",
 			   qp->max_inline);
-	if (say_too_many_entries(text, queue, request, "max_send_sge") || say_unready(text, qp))
+	if (say_too_many_entries(text, queue, request, "max_send_sge") || say_unready(text, qp) ||
+	    say_wrong_opcode(text, qp, request))
 		return true;
 	if (err != -ENOMEM && err != -ENOSPC)
 		return false;
@@ -110,6 +123,8 @@ void report_failed_post(const char *call, struct object *object, const struct re
 {
 	struct text text = { 0 };
 
+	if (fails_for_fork(object->context, err))
+		return;
 	lock();
 	say(&text, "%s on %s failed with %s: for ", call, object->name, error_name(-err));
 	say_request(&text, request);
@@ -161,7 +176,9 @@ static ALWAYS_INLINE void record_send(struct qp *qp, const struct ibv_send_wr *w
 }
 
 _Static_assert(offsetof(struct ibv_send_wr, wr.ud.remote_qpn) ==
-		       offsetof(struct ibv_send_wr, wr.rdma.rkey),
+			       offsetof(struct ibv_send_wr, wr.rdma.rkey) &&
+		       offsetof(struct ibv_send_wr, wr.ud.ah) ==
+			       offsetof(struct ibv_send_wr, wr.rdma.remote_addr),
 	       "one field records either");
 
 static COLD void sends_failed(struct qp *qp, const struct ibv_send_wr *wr,

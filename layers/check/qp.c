@@ -101,8 +101,7 @@ void qp_creation_done(struct verbena_call *call)
 	join_cqs(qp, creation->granted);
 	if (call->id == VERBENA_CALL_create_qp_ex && qp->sends.lock)
 		wrap_builder(qp);
-	if (is_reliable_sender(qp))
-		watcher_start();
+	watcher_start();
 }
 
 static void clear_queue(struct queue *queue)
@@ -119,7 +118,9 @@ static void clear_queue(struct queue *queue)
 /* Its unpolled completions are dropped, and with them any knowledge of what its SRQ still holds. */
 void qp_clear(struct qp *qp)
 {
-	qp->answered = false;
+	qp->has_sent = false;
+	qp->has_received = false;
+	qp->called_unseen = false;
 	clear_queue(&qp->sends);
 	clear_queue(receive_queue(qp));
 }

@@ -28,6 +28,18 @@ void request_copy(union request_copy *copy, const struct request *request)
 	memcpy(copy, request, sizeof(*request) + request->kept * sizeof(struct ibv_sge));
 }
 
+bool queue_copy(struct queue *queue, uint32_t skip, union request_copy *copy)
+{
+	bool found;
+
+	spin_lock(queue->lock);
+	found = skip < queue->head - queue->tail;
+	if (found)
+		request_copy(copy, queue_at(queue, queue->tail + skip));
+	spin_unlock(queue->lock);
+	return found;
+}
+
 void queue_withdraw(struct queue *queue, uint32_t first, uint32_t end)
 {
 	spin_lock(queue->lock);

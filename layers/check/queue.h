@@ -34,10 +34,10 @@ static inline void spin_unlock(struct spin *spin)
 struct request {
 	uint64_t wr_id;
 	uint64_t length;
-	uint64_t remote_addr;
-	uint32_t rkey;	/* or a datagram's destination QP */
-	uint32_t epoch; /* how many regions the context had deregistered */
-	int num_sge;	/* as posted */
+	uint64_t remote_addr; /* or a datagram's address handle */
+	uint32_t rkey;	      /* or a datagram's destination QP */
+	uint32_t epoch;	      /* how many regions the context had deregistered */
+	int num_sge;	      /* as posted */
 	uint8_t opcode;
 	uint8_t flags;
 	uint16_t kept; /* entries in sge[] */
@@ -69,6 +69,9 @@ struct queue {
 
 int queue_init(struct queue *queue, struct spin *lock, uint32_t depth, uint32_t max_sge);
 void request_copy(union request_copy *copy, const struct request *request);
+
+/* Copies the request that has @skip older ones before it. False if there is none. */
+bool queue_copy(struct queue *queue, uint32_t skip, union request_copy *copy);
 
 /* Takes back the requests from @first up to @end, which were not posted after all. */
 void queue_withdraw(struct queue *queue, uint32_t first, uint32_t end);

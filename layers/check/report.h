@@ -19,6 +19,9 @@ struct text {
 /* Appends, and gives true: a diagnosis that has found its cause ends with "return say(...)". */
 PRINTF_LIKE(2, 3) bool say(struct text *text, const char *format, ...);
 
+/* The software device's @reason, and what to change. */
+bool say_with_remedy(struct text *text, const char *reason);
+
 /* These three need the lock. */
 void report_text(const struct text *text);
 PRINTF_LIKE(1, 2) void report(const char *format, ...);
@@ -29,6 +32,7 @@ void report_forget(void);
 
 const char *state_name(unsigned int state);
 const char *opcode_name(unsigned int opcode);
+const char *type_name(unsigned int type); /* with its article; NULL for a vendor's */
 const char *status_name(unsigned int status);
 const char *error_name(int error);
 

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* A thread that notices sends that do not complete, since the program may be asleep. */
+/* A thread that notices sends that wait and QPs that fail, since the program may be asleep. */
 #include <poll.h>
 #include <time.h>
 
@@ -69,10 +69,7 @@ static bool say_device_view(struct text *text, struct qp *qp)
 		qp->stalled_ticks = 0;
 		return false;
 	}
-	return ++qp->stalled_ticks >= TICKS_IF_KNOWN &&
-	       say(text, "%s; %s", reason,
-		   strstr(reason, "receive") ? "post receives there before sending" :
-					       "check the peer and the path to it");
+	return ++qp->stalled_ticks >= TICKS_IF_KNOWN && say_with_remedy(text, reason);
 }
 
 static bool say_own_view(struct text *text, struct qp *qp, const struct backlog *backlog)
@@ -92,7 +89,7 @@ static bool say_own_view(struct text *text, struct qp *qp, const struct backlog 
 	       say(text, "unless the peer is unreachable, ") && say_no_receive(text, qp);
 }
 
-static void look_at(struct qp *qp)
+static void look_for_stall(struct qp *qp)
 {
 	struct backlog backlog = { 0 };
 	struct text text = { 0 };
@@ -100,10 +97,13 @@ static void look_at(struct qp *qp)
 	read_backlog(&qp->sends, &backlog);
 	if (!backlog.any || backlog.tail != qp->seen_tail) {
 		qp->seen_tail = backlog.tail;
+		qp->still_ticks = 0;
 		qp->stalled_ticks = 0;
 		qp->called_stalled = false;
 	}
-	if (!backlog.any || qp->called_stalled)
+	qp->still_ticks += backlog.any;
+	if (!backlog.any || qp->called_stalled ||
+	    (qp->type != IBV_QPT_RC && qp->type != IBV_QPT_XRC_SEND))
 		return;
 	say_request(&text, &backlog.oldest.request);
 	say(&text, " on %s is waiting: ", qp->object.name);
@@ -114,17 +114,38 @@ static void look_at(struct qp *qp)
 		report_text(&text);
 }
 
+/* Asking a kernel is slow, so that is done only while sends stand still, and ever less often. */
+static bool is_worth_asking(const struct qp *qp)
+{
+	return qp->object.context->backend->find_trouble || qp->troubled_ticks ||
+	       (qp->still_ticks > 1 && !(qp->still_ticks & (qp->still_ticks - 1)));
+}
+
+/* False if the device is stuck. A failure gets some time in which the program may poll it. */
+static bool look_at(struct qp *qp)
+{
+	struct text text = { 0 };
+	int found = is_worth_asking(qp) ? say_unseen(&text, qp) : 0;
+
+	if (found == -EBUSY)
+		return false;
+	qp->troubled_ticks = found > 0 ? qp->troubled_ticks + 1 : 0;
+	if (qp->troubled_ticks > TICKS_IF_KNOWN)
+		return report_unseen(qp);
+	if (qp->sends.lock)
+		look_for_stall(qp);
+	return true;
+}
+
 /* False when nothing is left to watch. */
 static bool tick(void)
 {
-	bool needed = false;
+	bool needed = false, answers = true;
 
 	lock();
 	for_each_object(struct qp, qp, KIND_QP) {
-		if (!is_reliable_sender(qp) || !qp->sends.lock)
-			continue;
 		needed = true;
-		look_at(qp);
+		answers = answers && look_at(qp);
 	}
 	for_each_object(struct cq, cq, KIND_CQ)
 		cq->drained = false;

@@ -31,3 +31,13 @@ check_PROGRAMS += tests/check/misuse
 tests_check_misuse_CFLAGS = $(TEST_C_FLAGS)
 tests_check_misuse_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_check_misuse_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la
+
+check_PROGRAMS += tests/check/unseen
+tests_check_unseen_CFLAGS = $(TEST_C_FLAGS)
+tests_check_unseen_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_unseen_LDADD = $(CHECK_TEST_LIBS)
+
+check_PROGRAMS += tests/check/refusals
+tests_check_refusals_CFLAGS = $(TEST_C_FLAGS)
+tests_check_refusals_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_refusals_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la

@@ -5,6 +5,7 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
+#include "libibverbs/extensions.h"
 #include "libibverbs/layer.h"
 #include "tests/check/lines.h"
 
@@ -34,6 +35,21 @@ static void skipped_state_is_named(struct pair *p)
 	bring_to(&p->a, IBV_QPS_INIT);
 	refused_move(&p->a, IBV_QPS_RTS, required_mask(p->type, IBV_QPS_RTS));
 	expect_line("QP %#x .* cannot go from INIT to RTS; .* move it to RTR first", p->a.qpn);
+}
+
+static void forgotten_state_bit_is_named(struct pair *p)
+{
+	bring_to(&p->a, IBV_QPS_RTR);
+	refused_move(&p->a, IBV_QPS_RTS, required_mask(p->type, IBV_QPS_RTS) & ~IBV_QP_STATE);
+	expect_line("qp_state is RTS, but attr_mask lacks IBV_QP_STATE, .* stay in RTR; add it");
+}
+
+static void mtu_in_bytes_is_named(struct pair *p)
+{
+	bring_to(&p->a, IBV_QPS_INIT);
+	p->a.attr.path_mtu = 1000;
+	refused_move(&p->a, IBV_QPS_RTR, required_mask(p->type, IBV_QPS_RTR));
+	expect_line("path_mtu is 1000, which is no enum ibv_mtu; use one such as IBV_MTU_1024");
 }
 
 static void error_state_is_seen_without_being_told(struct pair *p)
@@ -236,6 +252,42 @@ static void cq_over_the_locked_limit_has_both_sizes(struct pair *p)
 		    "RLIMIT_MEMLOCK is 65536 bytes");
 }
 
+static __typeof__(((struct verbs_context_ops *)NULL)->reg_mr) real_reg_mr;
+static int refusals;
+
+static struct ibv_mr *reg_mr_short_of_room(struct ibv_pd *pd, void *addr, size_t length,
+					   uint64_t iova, int access)
+{
+	if (refusals-- <= 0)
+		return real_reg_mr(pd, addr, length, iova, access);
+	errno = ENOMEM;
+	return NULL;
+}
+
+static struct ibv_mr *register_behind_a_relaxed_region(struct pair *p, int attempts_refused)
+{
+	struct ibv_pd *pd = p->a.host->pd;
+
+	assert_int_equal(ibv_dereg_mr_relaxed(ibv_reg_mr_relaxed(pd, p->a.bytes, 8, 0)), 0);
+	refusals = attempts_refused;
+	return ibv_reg_mr(pd, p->a.bytes, 8, 0);
+}
+
+static void registration_that_a_flush_rescues_draws_no_line(struct pair *p)
+{
+	struct ibv_context *context = p->a.host->context;
+	struct verbs_context_ops *below = &verbena_layer_of(context, VERBENA_LAYER_CHECK)->below;
+
+	if (verbena_is_extended(context))
+		skip_because("in the extended dialect the driver does the flushing");
+	real_reg_mr = below->reg_mr;
+	below->reg_mr = reg_mr_short_of_room;
+	own(p->a.host, KIND_MR, register_behind_a_relaxed_region(p, 1));
+	expect_no_line();
+	assert_null(register_behind_a_relaxed_region(p, 2));
+	expect_line("^ibv_reg_mr on PD .* failed with ENOMEM");
+}
+
 static void busy_objects_name_their_users(struct pair *p)
 {
 	assert_int_equal(ibv_dealloc_pd(p->a.host->pd), EBUSY);
@@ -253,38 +305,12 @@ static void busy_objects_name_their_users(struct pair *p)
 		p->a.channel->fd, p->a.send_cq->handle, p->a.recv_cq->handle);
 }
 
-static void any_other_failure_has_the_librarys_reason(struct pair *p)
-{
-	struct ibv_port_attr port;
-
-	assert_int_equal(ibv_query_port(p->a.host->context, 99, &port), EINVAL);
-	assert_int_equal(errno, EINVAL);
-	assert_string_not_equal(verbena_why(), "");
-	expect_line("^ibv_query_port on %s failed with EINVAL: .*port", p->a.host->name);
-}
-
-static void refusal_that_never_reaches_the_provider_has_a_line(struct pair *p)
-{
-	struct host *host = p->a.host;
-	struct ibv_cq_init_attr_ex cq_attr = { .cqe = 1, .wc_flags = UINT64_C(1) << 40 };
-	struct ibv_mr *relaxed = ibv_reg_mr_relaxed(host->pd, p->a.bytes, 8, 0);
-	struct ibv_wc wc = { .wc_flags = IBV_WC_GRH };
-
-	assert_int_equal(ibv_rereg_mr(p->a.region.mr, 8, NULL, NULL, 0, 0), IBV_REREG_MR_ERR_INPUT);
-	expect_line("^ibv_rereg_mr on MR %#x .* EINVAL: flags is 0x8;", p->a.region.lkey);
-	assert_null(ibv_create_cq_ex(host->context, &cq_attr));
-	expect_line("^ibv_create_cq_ex .* EOPNOTSUPP: wc_flags is 0x10000000000;");
-	assert_null(ibv_create_ah_from_wc(host->pd, &wc, NULL, PORT));
-	expect_line("^ibv_create_ah on PD .* EINVAL: grh is NULL");
-	assert_int_equal(ibv_dereg_mr(relaxed), EINVAL);
-	expect_line("^ibv_dereg_mr on MR .* EINVAL: .* use ibv_dereg_mr_relaxed");
-	assert_int_equal(ibv_dereg_mr_relaxed(relaxed), 0);
-}
-
 static const struct test tests[] = {
 	TEST(missing_attribute_is_named, CONNECTED | LOOPBACK, .unconnected = true),
 	TEST(forbidden_attribute_is_named, RC | UD | LOOPBACK, .unconnected = true),
 	TEST(skipped_state_is_named, ONCE, .unconnected = true),
+	TEST(forgotten_state_bit_is_named, ONCE, .unconnected = true),
+	TEST(mtu_in_bytes_is_named, ONCE, .unconnected = true),
 	TEST(error_state_is_seen_without_being_told, ONCE),
 	TEST(ethernet_needs_a_grh, ONCE, .unconnected = true),
 	TEST(each_capability_has_its_value_and_limit, ONCE),
@@ -298,9 +324,8 @@ static const struct test tests[] = {
 	TEST(built_request_is_explained_too, ONCE, .send_ops = IBV_QP_EX_WITH_SEND),
 	TEST(region_over_the_locked_limit_has_both_sizes, ONCE, .size = 128 * KIB),
 	TEST(cq_over_the_locked_limit_has_both_sizes, ONCE),
+	TEST(registration_that_a_flush_rescues_draws_no_line, ONCE),
 	TEST(busy_objects_name_their_users, ONCE, .channel = true),
-	TEST(any_other_failure_has_the_librarys_reason, ONCE),
-	TEST(refusal_that_never_reaches_the_provider_has_a_line, ONCE),
 };
 
 int main(int argc, char **argv)

@@ -54,7 +54,7 @@ static void wrong_psn_is_named(struct pair *p)
 static void peer_in_init_is_named(struct pair *p)
 {
 	exhaust_retries(p, IBV_QPS_INIT);
-	expect_line(RETRIES ".* it is in the INIT state; move the peer's QP to RTR", p->a.qpn);
+	expect_line(RETRIES ".* it is in the INIT state; move the receiving QP to RTR", p->a.qpn);
 }
 
 static void dead_peer_is_named(struct pair *p)
@@ -99,8 +99,45 @@ static void spent_rnr_retries_are_named(struct pair *p)
 	post_op(&p->a, IBV_WR_SEND, 8);
 	assert_completion(&p->a, IBV_WC_RNR_RETRY_EXC_ERR);
 	expect_line(
-		"its 2 RNR retries ran out, as the peer, QP %#x, has no receive posted.* 0.64 ms",
+		"its 2 RNR retries ran out, as .*QP %#x,? has no receive posted.* 0.64 ms.*; post",
 		p->b.qpn);
+}
+
+static void spent_rnr_retries_have_a_distant_peers_timer(struct pair *p)
+{
+	need_software_device(p);
+	p->a.attr.min_rnr_timer = 1;
+	spent_rnr_retries_are_named(p);
+}
+
+/* Providers differ in whether the post or the request fails. */
+static void opcode_that_the_transport_lacks_is_named(struct pair *p)
+{
+	struct work work = work_for(&p->a, IBV_WR_RDMA_READ, 8);
+
+	if (!try_post(&p->a, &work))
+		await_failure(&p->a, false);
+	expect_line("a UC QP has no RDMA read; use an RC QP");
+}
+
+static void one_poll_explains_each_of_its_qps(struct pair *p)
+{
+	struct end *other = add_sibling(p, &p->a, SHARE_CQS);
+	struct ibv_wc wc[2];
+
+	need_software_device(p);
+	introduce(other, add_sibling(p, &p->b, 0));
+	other->attr.ah_attr.dlid = 999;
+	other->attr.timeout = p->a.attr.timeout = 1;
+	bring_to(other, IBV_QPS_RTS);
+	bring_to(&p->a, IBV_QPS_RTS);
+	post_op(other, IBV_WR_SEND, 8);
+	post_op(&p->a, IBV_WR_SEND, 8);
+	await_error_state(other);
+	await_error_state(&p->a);
+	assert_int_equal(ibv_poll_cq(p->a.send_cq, 2, wc), 2);
+	expect_line(RETRIES ".*no port has that LID", other->qpn);
+	expect_line(RETRIES ".*it is in the RESET state", p->a.qpn);
 }
 
 static void fail_request(struct pair *p, struct work *work)
@@ -293,6 +330,9 @@ static const struct test tests[] = {
 	TEST(waiting_send_names_the_peer_and_its_timer, RC | PROCESSES, .unconnected = true),
 	TEST(waiting_send_is_noticed_while_the_program_sleeps, ONCE, .channel = true),
 	TEST(spent_rnr_retries_are_named, ONCE, .unconnected = true),
+	TEST(spent_rnr_retries_have_a_distant_peers_timer, RC | PROCESSES, .unconnected = true),
+	TEST(opcode_that_the_transport_lacks_is_named, UC | LOOPBACK),
+	TEST(one_poll_explains_each_of_its_qps, RC | PROCESSES, .unconnected = true),
 	TEST(stale_lkey_is_named, ONCE),
 	TEST(invented_lkey_is_named, ONCE),
 	TEST(foreign_lkey_is_named, ONCE),

@@ -98,6 +98,10 @@ void expect_no_line(void)
 	/* Lines that come meanwhile are past the count. */
 	while (allowed && take_line(allowed))
 		continue;
+	/* A test that has made its mistake may be slow to poll the other end, or never do so. */
+	while (memchr(taken, true, sizeof(taken)) &&
+	       take_line("has failed, and no completion that"))
+		continue;
 	read_lines(lines);
 	/* The leak checker remarks on the threads that a forked child lacks. */
 	for (size_t i = 0; i < count; i++)
@@ -126,6 +130,12 @@ void await_failure(struct end *end, bool of_receive)
 
 	assert_int_equal(poll_for(end->host, cq, &wc, 1, PATIENCE_MS), 1);
 	assert_int_not_equal(wc.status, IBV_WC_SUCCESS);
+}
+
+void await_error_state(struct end *end)
+{
+	for (uint64_t began = now_us(); query_qp(end).qp_state != IBV_QPS_ERR;)
+		assert_true(keep_waiting(began, PATIENCE_MS));
 }
 
 void need_software_device(const struct pair *p)

@@ -25,6 +25,9 @@ void in_child(int (*function)(struct pair *p), struct pair *p);
 /* The end's next send, or receive, completes with any error. Devices differ in which. */
 void await_failure(struct end *end, bool of_receive);
 
+/* Without a poll. */
+void await_error_state(struct end *end);
+
 void need_software_device(const struct pair *p);
 
 #endif

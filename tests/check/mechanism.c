@@ -1,6 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What the layers share: the map of objects, and injected events. */
+/* What the layers share: the map of objects, injected events, and costing nothing when off. */
+#include <dlfcn.h>
 #include <fcntl.h>
+#include <link.h>
 #include <stdlib.h>
 
 #include "libibverbs/layer/plugin.h"
@@ -108,7 +110,50 @@ static void devices_events_pass_beside_injected_ones(struct pair *p)
 	assert_event(p->b.host, IBV_EVENT_SRQ_LIMIT_REACHED, p->b.srq);
 }
 
+static bool is_a_layer(const char *path)
+{
+	return strstr(path, "/check.so") || strstr(path, "/fault.so") || strstr(path, "/trace.so");
+}
+
+static int find_layer(struct dl_phdr_info *info, size_t size, void *unused)
+{
+	return is_a_layer(info->dlpi_name);
+}
+
+/* A provider may name one of the library's commands as its operation. */
+static void assert_wrapped_if(bool checking, void *function)
+{
+	Dl_info info;
+
+	assert_true(dladdr(function, &info));
+	assert_int_equal(is_a_layer(info.dli_fname), checking);
+	if (strstr(info.dli_fname, "/libibverbs.so"))
+		assert_true(info.dli_sname && strstr(info.dli_sname, "ibv_cmd_"));
+}
+
+/* The suite also runs this under the checker, which shows that it would see a layer. */
+static void data_path_has_a_layer_only_on_request(struct pair *p)
+{
+	struct ibv_context *context = p->a.host->context;
+	struct ibv_cq_ex *cq =
+		own(p->a.host, KIND_CQ,
+		    ibv_create_cq_ex(context, &(struct ibv_cq_init_attr_ex){ .cqe = 8 }));
+	const struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(p->a.qp);
+	const struct ibv_context_ops *ops = &context->ops;
+	void *const functions[] = {
+		ops->post_send,	    ops->post_recv, ops->post_srq_recv, ops->poll_cq,
+		ops->req_notify_cq, cq->start_poll, cq->next_poll,	qp->wr_start,
+		qp->wr_send,	    qp->wr_set_sge, qp->wr_complete,
+	};
+	bool checking = getenv("VERBENA_CHECK");
+
+	assert_int_equal(dl_iterate_phdr(find_layer, NULL), checking);
+	for (size_t i = 0; i < ARRAY_SIZE(functions); i++)
+		assert_wrapped_if(checking, functions[i]);
+}
+
 static const struct test tests[] = {
+	TEST(data_path_has_a_layer_only_on_request, ONCE, .send_ops = IBV_QP_EX_WITH_SEND),
 	TEST(map_agrees_with_an_array, ONCE),
 	TEST(reader_finds_entries_while_others_come_and_go, ONCE),
 	TEST(injected_event_wakes_a_poller_and_a_reader, ONCE),

@@ -164,7 +164,6 @@ static void use_after_fork_names_the_fork(struct pair *p)
 		"^ibv_query_port after fork: process [0-9]+ uses the context on %s that process %d "
 		"opened.*; open the device again",
 		p->a.host->name, getpid());
-	allow_lines("^ibv_query_port on .* failed");
 	transfer(&p->a, IBV_WR_SEND, 8);
 }
 
