@@ -43,7 +43,7 @@ static int copy_address(struct sockaddr **copy, socklen_t *copy_size, const void
 	return 0;
 }
 
-int cm_addrinfo_set_source(struct rdma_addrinfo *info, const void *addr, socklen_t size)
+static int set_source(struct rdma_addrinfo *info, const void *addr, socklen_t size)
 {
 	return copy_address(&info->ai_src_addr, &info->ai_src_len, addr, size);
 }
@@ -58,7 +58,7 @@ int cm_addrinfo_inherit(struct rdma_addrinfo *info, const struct rdma_addrinfo *
 	int err = 0;
 
 	if (!info->ai_src_addr && hints->ai_src_addr && hints->ai_src_len)
-		err = cm_addrinfo_set_source(info, hints->ai_src_addr, hints->ai_src_len);
+		err = set_source(info, hints->ai_src_addr, hints->ai_src_len);
 	if (!err && !info->ai_dst_addr && hints->ai_dst_addr && hints->ai_dst_len)
 		err = cm_addrinfo_set_destination(info, hints->ai_dst_addr, hints->ai_dst_len);
 	return err;
@@ -99,7 +99,7 @@ static int set_host(struct rdma_addrinfo *info, const struct addrinfo *host,
 		size = sizeof(ib);
 	}
 	if (hints->ai_flags & RAI_PASSIVE)
-		return cm_addrinfo_set_source(info, addr, size);
+		return set_source(info, addr, size);
 	return cm_addrinfo_set_destination(info, addr, size);
 }
 

@@ -8,8 +8,7 @@
 /* An entry without addresses. A QP type or port space that @hints lacks follows from the other. */
 struct rdma_addrinfo *cm_addrinfo_new(const struct rdma_addrinfo *hints);
 
-/* These copy the address. */
-int cm_addrinfo_set_source(struct rdma_addrinfo *info, const void *addr, socklen_t size);
+/* Copies the address. */
 int cm_addrinfo_set_destination(struct rdma_addrinfo *info, const void *addr, socklen_t size);
 
 /* Fills the ends that are still empty from @hints. */

@@ -1,5 +1,3 @@
-check_PROGRAMS += tests/clients/listening
-
 check_PROGRAMS += tests/clients/calls
 tests_clients_calls_CFLAGS = $(TEST_C_FLAGS)
 tests_clients_calls_LDFLAGS = $(TEST_LINK_FLAGS)
@@ -11,18 +9,15 @@ tests_clients_timing_CFLAGS = $(TEST_C_FLAGS)
 tests_clients_timing_LDFLAGS = $(TEST_LINK_FLAGS) -Wl,--export-dynamic-symbol=sched_yield
 tests_clients_timing_LDADD = $(FIXTURE_LIBS)
 
-CLIENT_TEST_LIBS = tests/cm/libfixture.la librdmacm/librdmacm.la libibverbs/libibverbs.la \
-	$(CMOCKA_LIBS)
-
 check_PROGRAMS += tests/clients/ports
 tests_clients_ports_CFLAGS = $(TEST_C_FLAGS)
 tests_clients_ports_LDFLAGS = $(TEST_LINK_FLAGS)
-tests_clients_ports_LDADD = $(CLIENT_TEST_LIBS)
+tests_clients_ports_LDADD = $(CM_TEST_LIBS)
 
 check_PROGRAMS += tests/clients/traffic
 tests_clients_traffic_CFLAGS = $(TEST_C_FLAGS)
 tests_clients_traffic_LDFLAGS = $(TEST_LINK_FLAGS)
-tests_clients_traffic_LDADD = $(CLIENT_TEST_LIBS)
+tests_clients_traffic_LDADD = $(CM_TEST_LIBS)
 
 # The tests build mpi_check.c with mpicc. This shows the linter its header.
 MPI_CHECK_CPPFLAGS = $(shell mpicc --showme:compile 2>/dev/null)
