@@ -69,7 +69,7 @@ int ibv_query_port_speed(struct ibv_context *context, uint32_t port_num, uint64_
 	/* SDR, DDR, QDR, FDR10, FDR, EDR, HDR, NDR */
 	static const unsigned int lane_speeds[] = { 25, 50, 100, 100, 140, 250, 500, 1000 };
 	static const unsigned int lanes[] = { 1, 4, 8, 12, 2 };
-	struct ibv_port_attr attr;
+	struct ibv_port_attr attr = { 0 };
 	int err = query_any_port(context, port_num, &attr);
 	uint64_t speed;
 

@@ -108,8 +108,7 @@ static int enter_table(struct mlx4_srq *srq, struct mlx4_context *context,
 	return mlx4_table_enter(&context->xrc_srqs, &srq->entry);
 }
 
-/* An XRC completion does not tell its port, so only a card with no other kind counts as Ethernet.
- */
+/* An XRC completion names no port, so Ethernet is assumed only if every port is that. */
 static int choose_sl_shift(struct mlx4_srq *srq, struct mlx4_context *context)
 {
 	int common = MLX4_PORT_ETHERNET;
