@@ -241,8 +241,7 @@ int rdma_getaddrinfo(const char *node, const char *service, const struct rdma_ad
 
 	/* Often a program's first call. A layer that does not load fails a later one. */
 	verbena_layers_load();
-	verbena_call_begin(&call);
-	code = get_addresses(node, service, hints, res);
+	code = as_minus_one(verbena_call_begin(&call)) ?: get_addresses(node, service, hints, res);
 	verbena_call_end(&call, code ? -errno : 0);
 	return code;
 }

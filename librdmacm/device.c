@@ -271,10 +271,12 @@ struct ibv_context **rdma_get_devices(int *num_devices)
 	int cancel_state, count;
 
 	verbena_layers_load();
-	verbena_call_begin(&call);
-	cancel_state = lock_devices();
-	count = get_devices(&contexts);
-	unlock_uncancellable(&mutex, cancel_state);
+	count = verbena_call_begin(&call);
+	if (!count) {
+		cancel_state = lock_devices();
+		count = get_devices(&contexts);
+		unlock_uncancellable(&mutex, cancel_state);
+	}
 	verbena_call_end(&call, min(count, 0));
 	if (num_devices)
 		*num_devices = max(count, 0);

@@ -33,10 +33,10 @@ enum fault_call_kind {
 	CALL(get_device_list, MAKES) CALL(get_srq_num, USES) CALL(import_dm, MAKES) \
 	CALL(import_mr, MAKES) CALL(import_pd, MAKES) CALL(modify_cq, USES) \
 	CALL(modify_flow_action_esp, USES) CALL(modify_qp, USES) CALL(modify_qp_rate_limit, USES) \
-	CALL(modify_srq, USES) CALL(modify_wq, USES) CALL(open_device, MAKES) \
-	CALL(open_qp, MAKES) CALL(open_xrcd, MAKES) CALL(poll_cq, WAITS) CALL(post_recv, MAKES) \
-	CALL(post_send, MAKES) CALL(post_srq_ops, MAKES) CALL(post_srq_recv, MAKES) \
-	CALL(query_device, USES) CALL(query_ece, USES) CALL(query_gid, USES) \
+	CALL(modify_srq, USES) CALL(modify_wq, USES) CALL(open_device, MAKES) CALL(open_qp, MAKES) \
+	CALL(open_xrcd, MAKES) CALL(poll_cq, WAITS) CALL(post_recv, MAKES) CALL(post_send, MAKES) \
+	CALL(post_srq_ops, MAKES) CALL(post_srq_recv, MAKES) CALL(query_device, USES) \
+	CALL(query_ece, USES) CALL(query_gid, USES) CALL(query_gid_table, USES) \
 	CALL(query_pkey, USES) CALL(query_port, USES) CALL(query_qp, USES) \
 	CALL(query_rt_values, USES) CALL(query_srq, USES) CALL(read_counters, USES) \
 	CALL(reg_dm_mr, MAKES) CALL(reg_dmabuf_mr, MAKES) CALL(reg_mr, MAKES) \
@@ -46,10 +46,13 @@ enum fault_call_kind {
 	CALL(rdma_create_event_channel, MAKES) CALL(rdma_create_id, MAKES) \
 	CALL(rdma_create_qp, MAKES) CALL(rdma_create_srq, MAKES) CALL(rdma_destroy_id, RELEASES) \
 	CALL(rdma_disconnect, RELEASES) CALL(rdma_establish, USES) CALL(rdma_get_cm_event, WAITS) \
-	CALL(rdma_get_request, WAITS) CALL(rdma_join_multicast, MAKES) \
-	CALL(rdma_leave_multicast, RELEASES) CALL(rdma_listen, USES) CALL(rdma_migrate_id, USES) \
-	CALL(rdma_reject, USES) CALL(rdma_resolve_addr, USES) CALL(rdma_resolve_route, USES) \
-	CALL(rdma_set_option, USES)
+	CALL(rdma_get_devices, MAKES) CALL(rdma_get_remote_ece, USES) \
+	CALL(rdma_get_request, WAITS) CALL(rdma_getaddrinfo, USES) CALL(rdma_init_qp_attr, USES) \
+	CALL(rdma_join_multicast, MAKES) CALL(rdma_leave_multicast, RELEASES) \
+	CALL(rdma_listen, USES) CALL(rdma_migrate_id, USES) CALL(rdma_notify, USES) \
+	CALL(rdma_query_addrinfo, USES) CALL(rdma_reject, USES) CALL(rdma_resolve_addr, USES) \
+	CALL(rdma_resolve_addrinfo, USES) CALL(rdma_resolve_route, USES) \
+	CALL(rdma_set_local_ece, USES) CALL(rdma_set_option, USES) CALL(rdma_write_cm_event, USES)
 
 #define FAULT_CALL_ENUMERATOR(name, kind) FAULT_CALL_##name,
 enum fault_call {

@@ -24,7 +24,7 @@
 	CALL(await_acks, false)			/* struct verbena_ack_wait; no context */ \
 	CALL(query_gid, true)			/* context */ \
 	CALL(query_gid_ex, true)		/* context */ \
-	CALL(query_gid_table, false)		/* context */ \
+	CALL(query_gid_table, true)		/* context */ \
 	CALL(query_pkey, true)			/* context */ \
 	CALL(alloc_shpd, true)			/* PD */ \
 	CALL(share_pd, true)			/* context; PD */ \
@@ -37,8 +37,8 @@
 	CALL(rdma_ack_cm_event, false)		/* struct rdma_cm_event */ \
 	CALL(rdma_create_id, true)		/* channel or NULL; id */ \
 	CALL(rdma_create_ep, true)		/* none */ \
-	CALL(rdma_get_devices, false)		/* none */ \
-	CALL(rdma_getaddrinfo, false)		/* none */ \
+	CALL(rdma_get_devices, true)		/* none */ \
+	CALL(rdma_getaddrinfo, true)		/* none */ \
 	CALL(rdma_destroy_id, true)		/* id, here and in the rest */ \
 	CALL(rdma_migrate_id, true) \
 	CALL(rdma_set_option, true) \
@@ -56,13 +56,13 @@
 	CALL(rdma_disconnect, true) \
 	CALL(rdma_join_multicast, true) \
 	CALL(rdma_leave_multicast, true) \
-	CALL(rdma_notify, false) \
-	CALL(rdma_init_qp_attr, false) \
-	CALL(rdma_set_local_ece, false) \
-	CALL(rdma_get_remote_ece, false) \
-	CALL(rdma_resolve_addrinfo, false) \
-	CALL(rdma_query_addrinfo, false) \
-	CALL(rdma_write_cm_event, false)
+	CALL(rdma_notify, true) \
+	CALL(rdma_init_qp_attr, true) \
+	CALL(rdma_set_local_ece, true) \
+	CALL(rdma_get_remote_ece, true) \
+	CALL(rdma_resolve_addrinfo, true) \
+	CALL(rdma_query_addrinfo, true) \
+	CALL(rdma_write_cm_event, true)
 
 /* These are announced only when the library itself refuses them, with VERBENA_REFUSED(). */
 #define VERBENA_REFUSALS(CALL) \

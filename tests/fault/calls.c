@@ -39,6 +39,14 @@ static void each_call_fails_in_its_own_way(struct pair *p)
 	transfer(&p->a, IBV_WR_RDMA_READ, 8);
 }
 
+static void gid_table_fails_with_a_negative_errno(struct pair *p)
+{
+	struct ibv_gid_entry entry;
+
+	assert_refused(p->a.host, -ibv_query_gid_table(p->a.host->context, &entry, 1, 0), EIO,
+		       INJECTED);
+}
+
 static void failed_destroy_leaves_the_object_whole(struct pair *p)
 {
 	assert_refused(p->a.host, ibv_destroy_qp(p->a.qp), EBUSY, INJECTED);
@@ -163,6 +171,7 @@ const struct scenario call_scenarios[] = {
 	      failed_post_names_its_first_request_and_posts_none, RC),
 	UNDER("fail post_send at 1; fail post_srq_recv at 1; drop any",
 	      failed_post_names_its_first_request_and_posts_none, RC, .srq = true),
+	UNDER("fail query_gid_table", gid_table_fails_with_a_negative_errno, RC),
 	UNDER("fail poll_cq at 1", failed_poll_loses_no_completion, RC),
 	UNDER("seed 7; fail query_pkey 25%", seeded_share_is_the_same_on_every_run, RC),
 	UNDER("fail query_pkey at 2-4; fail query_pkey after 10 every 3 times 2;"

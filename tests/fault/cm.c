@@ -45,6 +45,27 @@ static void failed_verb_fails_the_call_that_needs_it(void **state)
 	add_qp(id);
 }
 
+static void lookups_and_rarer_calls_fail_too(void **state)
+{
+	struct rdma_cm_id *id = new_bound_id(RDMA_PS_TCP);
+	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_INIT };
+	struct rdma_addrinfo *info = NULL;
+	struct ibv_ece ece = { 0 };
+	int count = 1;
+
+	assert_refused(rdma_get_devices(&count) ? 0 : -1, ENOMEM, INJECTED);
+	assert_int_equal(count, 0);
+	assert_refused(rdma_getaddrinfo("127.0.0.1", "7", NULL, &info), EIO, INJECTED);
+	assert_refused(rdma_resolve_addrinfo(id, "127.0.0.1", "7", NULL), EIO, INJECTED);
+	assert_refused(rdma_query_addrinfo(id, &info), EIO, INJECTED);
+	assert_null(info);
+	assert_refused(rdma_notify(id, IBV_EVENT_COMM_EST), EIO, INJECTED);
+	assert_refused(rdma_init_qp_attr(id, &attr, &count), EIO, INJECTED);
+	assert_refused(rdma_set_local_ece(id, &ece), EIO, INJECTED);
+	assert_refused(rdma_get_remote_ece(id, &ece), EIO, INJECTED);
+	assert_refused(rdma_write_cm_event(id, RDMA_CM_EVENT_USER, 0, 0), EIO, INJECTED);
+}
+
 static void connections_work_until_the_rule_acts(void **state)
 {
 	struct pair pair = connected_pair();
@@ -184,6 +205,10 @@ static const struct scenario {
 	  "fail rdma_get_cm_event at 6 with EINTR",
 	  TEST(failed_calls_can_be_tried_again) },
 	{ "fail create_qp at 1 with ENOSPC", TEST(failed_verb_fails_the_call_that_needs_it) },
+	{ "fail rdma_get_devices; fail rdma_getaddrinfo; fail rdma_resolve_addrinfo;"
+	  "fail rdma_query_addrinfo; fail rdma_notify; fail rdma_init_qp_attr;"
+	  "fail rdma_set_local_ece; fail rdma_get_remote_ece; fail rdma_write_cm_event",
+	  TEST(lookups_and_rarer_calls_fail_too) },
 	{ "device removed after 10min", TEST(connections_work_until_the_rule_acts) },
 	{ "device removed at query_pkey", TEST(every_id_of_a_dead_device_is_told) },
 	{ "device fatal at query_pkey", TEST(every_id_of_a_dead_device_is_told) },

@@ -100,7 +100,7 @@ static void mistakes_give_their_position_and_the_choices(void **state)
 		  "column 1: ", "the choices are fail, error, drop, delay, port, device" },
 		{ "fail regmr",
 		  "column 6: ", "(did you mean reg_mr?); the choices are advise_mr," },
-		{ "fail", "column 5: ", "rdma_set_option, any" },
+		{ "fail", "column 5: ", "rdma_write_cm_event, any" },
 		{ "fail connect", "column 6: ", "did you mean rdma_connect?" },
 		{ "drop ud\r\n# \xc3\xa9\r\n\xc2\xa0 drop rc",
 		  "line 3, column 8: ", "ud, uc, any" },
