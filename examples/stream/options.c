@@ -36,7 +36,8 @@ static void take_test(const char *text)
 		chosen.calls = &tcp_calls;
 		chosen.fork |= abbreviates(text, "fork");
 	} else {
-		die("--test is '%s'; use nonblocking, async, blocking, verify, resolve, sockets or fork",
+		die("--test is '%s'; use nonblocking, async, blocking, verify, resolve, "
+		    "sockets or fork",
 		    text);
 	}
 }

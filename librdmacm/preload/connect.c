@@ -110,8 +110,7 @@ static bool connect_twin(int twin, const struct sockaddr *address, socklen_t len
 
 	if (rconnect(twin, address, length) && errno != EINPROGRESS)
 		return false;
-	/* To fall back now would leave the server a connection that is reset, beside the real one.
-	 */
+	/* Falling back now would leave the server a reset connection beside the real one. */
 	while (rpoll(&entry, 1, milliseconds_until(deadline)) < 0 && errno == EINTR)
 		continue;
 	return !rgetpeername(twin, &peer.any, &(socklen_t){ sizeof(peer) });

@@ -54,8 +54,7 @@ static bool sight_next(const struct id *id, uint32_t service, struct sighting *s
 		seen->tag = atomic_load(&binding->tag);
 		if (!seen->tag || (seen->tag & TAG_SERVICE_MASK) != service)
 			continue;
-		/* If the serial is the same afterwards, the record did not change hands meanwhile.
-		 */
+		/* The same serial afterwards shows that the record did not change hands. */
 		seen->claim = binding->claim;
 		slot = table_owner(fabric, TABLE_BINDING, seen->index);
 		if (slot < 0 || seen->claim.network != id->network ||

@@ -5,8 +5,7 @@
 
 #include "softhca/cm/groups.h"
 
-/* Sets memory aside for what a command leads to, so that only the command can fail for lack of it.
- */
+/* Sets memory aside for what a command leads to, so that no event is lost for lack of it. */
 int events_reserve(struct id *id);
 
 /* These fill in the ids. */

@@ -5,8 +5,7 @@
 
 #include "softhca/cm/id.h"
 
-/* Fills in the communication ids. To an end that has died it sends nothing, and may give -ENOENT.
- */
+/* Fills in the communication ids. A dead end gets nothing, and the result may be -ENOENT. */
 int protocol_send(const struct id *id, struct message *message);
 /* The id's request could not be sent, for @err. With -ENOENT, nobody listens. */
 void protocol_fail_request(struct id *id, int err);

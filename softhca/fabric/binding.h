@@ -26,7 +26,7 @@ struct claim {
 };
 
 struct binding {
-	/* Stored after the claim, and 0 while that is not valid. A reader loads it on both sides. */
+	/* Stored after the claim, and 0 while that is invalid. Load it before and after. */
 	_Atomic uint64_t tag;
 	struct claim claim;
 };

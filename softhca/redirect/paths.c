@@ -54,8 +54,7 @@ bool is_redirected(const char *path)
 	return false;
 }
 
-/* The exchange pairs with the store in unlock_place(). A lock taken before a fork is free after it.
- */
+/* Pairs with the store in unlock_place(). A lock taken before a fork is free in the child. */
 static void lock_place(pid_t self)
 {
 	inside = true;
