@@ -175,16 +175,16 @@ static void assert_works_again(scenario *attempt)
 static void each_allocation_can_fail(void **state)
 {
 	scenario *attempt = *state;
-	unsigned int refusals = 0;
+	unsigned int refusals = 0, nth = 0;
 	const char *failed;
 
 	expected_error = ENOMEM;
-	for (unsigned int nth = 1; nth == 1 || failed; nth++) {
-		fail_nth_request(nth);
+	do {
+		fail_nth_request(++nth);
 		refusals += !attempt();
 		failed = stop_failing();
 		assert_works_again(attempt);
-	}
+	} while (failed);
 	assert_true(refusals > 10);
 }
 
