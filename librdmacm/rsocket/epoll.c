@@ -248,7 +248,7 @@ static int begin_waiting(struct epoll_set *set, struct waiter *waiter)
 	waiter->bell = eventfd(0, EFD_CLOEXEC);
 	if (waiter->bell < 0) {
 		free(waiter->entries);
-		return sock_call_failed("eventfd");
+		return refuse(errno == ENOMEM ? ENOMEM : EMFILE, "eventfd: %m");
 	}
 	waiter->entries[AT_SET] = (struct pollfd){ set->fd, POLLIN, 0 };
 	waiter->entries[AT_BELL] = (struct pollfd){ waiter->bell, POLLIN, 0 };

@@ -11,11 +11,11 @@
 
 #include "libibverbs/driver.h"
 #include "softhca/fabric/binding.h"
+#include "softhca/fabric/table.h"
 #include "tests/cm/fixture.h"
 
 enum {
 	PUBLISHED_ENTRIES = 65472,
-	RESERVED_ENTRIES = TABLE_BINDING_SIZE - PUBLISHED_ENTRIES,
 	FIRST_EPHEMERAL_PORT = 32768,
 	EPHEMERAL_PORTS = 28232,
 	FIRST_UNPRIVILEGED_PORT = 1024,
@@ -39,12 +39,14 @@ static int map_fabric(void **state)
 	return fabric == MAP_FAILED;
 }
 
-/* Gives the last @count entries of the table at @first to this process, the only member. */
-static void stand_in(enum table_kind kind, uint32_t first, uint32_t count)
+/* Gives the last @count entries of a table to this process, the only member. */
+static void stand_in(enum table_kind kind, uint32_t count)
 {
-	fabric->header.entries_ready[kind] = TABLE_BINDING_SIZE;
-	for (uint32_t i = TABLE_BINDING_SIZE - count; i < TABLE_BINDING_SIZE; i++)
-		fabric->owners[first + i] = 1;
+	const struct table_shape *table = &table_shapes[kind];
+
+	fabric->header.entries_ready[kind] = table->size;
+	for (uint32_t i = table->size - count; i < table->size; i++)
+		fabric->owners[table->first + i] = 1;
 }
 
 static struct binding *binding_at(uint32_t index)
@@ -57,7 +59,7 @@ static int clear_tables(void **state)
 	while (id_count)
 		must(rdma_destroy_id(ids[--id_count]));
 	tear_down(state);
-	for (uint32_t i = RESERVED_ENTRIES; i < TABLE_BINDING_SIZE; i++) {
+	for (uint32_t i = TABLE_RESERVED; i < TABLE_BINDING_SIZE; i++) {
 		binding_at(i)->tag = 0;
 		fabric->owners[TABLE_BINDING_FIRST + i] = fabric->owners[TABLE_GROUP_FIRST + i] = 0;
 	}
@@ -87,7 +89,7 @@ static void bound_ids_reach_their_limit(void **state)
 	unsigned int room = PUBLISHED_ENTRIES - 2, real = getenv("VERBENA_TEST_SLOW") ? room : FEW;
 
 	if (real < room)
-		stand_in(TABLE_BINDING, TABLE_BINDING_FIRST, room - real);
+		stand_in(TABLE_BINDING, room - real);
 	for (unsigned int i = 0; i < real; i++)
 		bind_another(i < PORTS_PER_SPACE ? RDMA_PS_UDP : RDMA_PS_IB,
 			     FIRST_UNPRIVILEGED_PORT + i % PORTS_PER_SPACE);
@@ -108,10 +110,10 @@ static void bound_ids_reach_their_limit(void **state)
 /* Copies of the one binding that there is, on the ports after it. */
 static void stand_in_for_ports(uint32_t count)
 {
-	const struct binding *model = binding_at(RESERVED_ENTRIES);
+	const struct binding *model = binding_at(TABLE_RESERVED);
 
 	assert_int_equal(binding_port(model->tag), FIRST_EPHEMERAL_PORT);
-	stand_in(TABLE_BINDING, TABLE_BINDING_FIRST, count);
+	stand_in(TABLE_BINDING, count);
 	for (uint32_t i = 1; i <= count; i++) {
 		binding_at(TABLE_BINDING_SIZE - i)->claim = model->claim;
 		binding_at(TABLE_BINDING_SIZE - i)->tag = model->tag + i;
@@ -153,7 +155,7 @@ static void a_join_beyond_the_attachments_ends_in_an_error(void **state)
 	union address group = address_of("239.1.2.3", 0);
 	struct rdma_cm_id *last, *extra;
 
-	stand_in(TABLE_GROUP, TABLE_GROUP_FIRST, PUBLISHED_ENTRIES - 1);
+	stand_in(TABLE_GROUP, PUBLISHED_ENTRIES - 1);
 	last = join(&group);
 	expect(server_channel, MULTICAST_JOIN);
 	extra = join(&group);
@@ -174,6 +176,5 @@ int main(void)
 						set_up, clear_tables),
 	};
 
-	_Static_assert(TABLE_GROUP_SIZE == TABLE_BINDING_SIZE, "stand_in() serves both");
 	return cmocka_run_group_tests(tests, map_fabric, NULL);
 }

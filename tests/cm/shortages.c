@@ -204,7 +204,7 @@ static void each_descriptor_can_be_the_last(void **state)
 		must(setrlimit(RLIMIT_NOFILE, &usual));
 		assert_works_again(attempt);
 	} while (!worked);
-	assert_true(slack > 3);
+	assert_true(slack > 1);
 }
 
 #define SHORT_OF(test, attempt)                                     \

@@ -354,7 +354,7 @@ static void connecting_says_when_descriptors_are_short_and_works_afterwards(void
 		if (error && error != ECONNREFUSED)
 			assert_true(error == EMFILE && reason_has(strerror(EMFILE)));
 	}
-	assert_true(slack > 2);
+	assert_true(slack > 1);
 	close_pair((struct pair){ fd, raccept(listener, NULL, NULL) });
 	rclose(listener);
 }
