@@ -243,6 +243,7 @@ void look_for_overrun(struct cq *cq); /* takes the lock */
 /* qp.c */
 void qp_creation_done(struct verbena_call *call);
 void srq_creation_done(struct verbena_call *call);
+void qp_check_cqs(const struct qp *qp);
 void qp_release(struct qp *qp);
 void qp_clear(struct qp *qp);
 enum ibv_qp_state qp_state(const struct qp *qp);

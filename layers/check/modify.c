@@ -268,6 +268,8 @@ void qp_change_done(struct verbena_call *call)
 		return;
 	if (qp->attr.qp_state == IBV_QPS_RESET)
 		qp_clear(qp);
+	else if (qp->attr.qp_state == IBV_QPS_INIT)
+		qp_check_cqs(qp);
 	if (qp->attr.qp_state <= IBV_QPS_RTS)
 		qp->quiet = false;
 	if (call->context->device->transport_type == IBV_TRANSPORT_IB)

@@ -32,6 +32,27 @@ static uint32_t receives_fed(const struct qp *qp)
 	return qp->srq->asked_depth;
 }
 
+/* A program that never receives still asks for a queue of one. */
+static uint32_t receives_needed(const struct qp *qp)
+{
+	uint32_t fed = receives_fed(qp);
+
+	return fed > 1 ? fed : 0;
+}
+
+/* Libraries find a device's limits with QPs that stay in RESET, on a CQ of one entry. */
+static void check_cq(const struct qp *qp, struct cq *cq)
+{
+	if (cq && (cq->entries > 1 || qp->attr.qp_state != IBV_QPS_RESET))
+		cq_check_size(cq);
+}
+
+void qp_check_cqs(const struct qp *qp)
+{
+	check_cq(qp, qp->recv_cq);
+	check_cq(qp, qp->send_cq);
+}
+
 /* A queue whose completions could not be found would seem outstanding for ever. */
 static void join_cq(struct qp *qp, struct cq *cq, struct queue *queue, uint32_t depth, uint32_t sge)
 {
@@ -50,11 +71,9 @@ static void join_cqs(struct qp *qp, const struct ibv_qp_cap *cap)
 		join_cq(qp, qp->recv_cq, qp->srq ? NULL : &qp->receives, cap->max_recv_wr,
 			cap->max_recv_sge);
 		qp->recv_cq->fed += receives_fed(qp);
-		qp->recv_cq->needed += receives_fed(qp);
-		cq_check_size(qp->recv_cq);
+		qp->recv_cq->needed += receives_needed(qp);
 	}
-	if (qp->send_cq)
-		cq_check_size(qp->send_cq);
+	qp_check_cqs(qp);
 }
 
 static void note_uses(struct qp *qp, const struct qp_creation *creation)
@@ -137,12 +156,10 @@ static void leave_cq(const struct qp *qp, struct cq *cq, uint32_t fed, uint32_t 
 
 void qp_release(struct qp *qp)
 {
-	uint32_t receives = receives_fed(qp);
-
 	if (qp->send_cq)
 		leave_cq(qp, qp->send_cq, qp->asked_sends, qp->needed_sends);
 	if (qp->recv_cq)
-		leave_cq(qp, qp->recv_cq, receives, receives);
+		leave_cq(qp, qp->recv_cq, receives_fed(qp), receives_needed(qp));
 	qp_clear(qp);
 	free(qp->sends.slots);
 	free(qp->receives.slots);

@@ -29,6 +29,32 @@ static void small_cq_has_both_sizes(struct pair *p)
 		    cq->handle);
 }
 
+static struct end add_qp_on_a_cq_of_one(struct pair *p, uint32_t sends)
+{
+	struct host *host = p->a.host;
+	struct ibv_cq *cq = own(host, KIND_CQ, ibv_create_cq(host->context, 1, NULL, NULL, 0));
+	struct ibv_qp_init_attr attr = {
+		.send_cq = cq,
+		.recv_cq = cq,
+		.cap = { sends, 1, 1, 1, 0 },
+		.qp_type = IBV_QPT_RC,
+	};
+	struct end end = p->a;
+
+	end.qp = own(host, KIND_QP, ibv_create_qp(host->pd, &attr));
+	return end;
+}
+
+static void queues_that_are_not_used_need_no_room(struct pair *p)
+{
+	struct end sender = add_qp_on_a_cq_of_one(p, 1), probe = add_qp_on_a_cq_of_one(p, 64);
+
+	bring_to(&sender, IBV_QPS_INIT);
+	expect_no_line();
+	bring_to(&probe, IBV_QPS_INIT);
+	expect_line("^CQ 0x%x is smaller than the queues that feed it", probe.qp->send_cq->handle);
+}
+
 static void overfill(struct pair *p)
 {
 	allow_lines("is smaller than the queues");
@@ -238,6 +264,7 @@ static void absence_of_an_event_is_no_failure(struct pair *p)
 
 static const struct test tests[] = {
 	TEST(small_cq_has_both_sizes, ONCE),
+	TEST(queues_that_are_not_used_need_no_room, ONCE, .unconnected = true),
 	TEST(overflow_raises_an_event, ONCE, .depth = 32, .cqe = 7),
 	TEST(overrun_is_found_by_polling_alone, ONCE, .depth = 32, .cqe = 7),
 	TEST(region_of_a_posted_receive_is_in_use, ONCE),
