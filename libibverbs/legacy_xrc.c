@@ -262,9 +262,11 @@ int ibv_modify_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn, struct ibv_qp_
 			  int mask)
 {
 	struct visit visit;
-	int err = !d ? no_domain(VERBENA_CALL_modify_xrc_rcv_qp) :
-		       begin_visit(&visit, xrcd_of(d), qpn);
+	int err;
 
+	if (!d)
+		return as_errno(no_domain(VERBENA_CALL_modify_xrc_rcv_qp));
+	err = begin_visit(&visit, xrcd_of(d), qpn);
 	return err ? as_errno(err) : end_visit(&visit, ibv_modify_qp(visit.qp, attr, mask));
 }
 
@@ -272,10 +274,11 @@ int ibv_query_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn, struct ibv_qp_a
 			 struct ibv_qp_init_attr *init_attr)
 {
 	struct visit visit;
-	int err = !d ? no_domain(VERBENA_CALL_query_xrc_rcv_qp) :
-		       begin_visit(&visit, xrcd_of(d), qpn);
-	int error;
+	int err, error;
 
+	if (!d)
+		return as_errno(no_domain(VERBENA_CALL_query_xrc_rcv_qp));
+	err = begin_visit(&visit, xrcd_of(d), qpn);
 	if (err)
 		return as_errno(err);
 	error = end_visit(&visit, ibv_query_qp(visit.qp, attr, mask, init_attr));

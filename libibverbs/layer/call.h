@@ -91,6 +91,7 @@ enum verbena_call_id {
 
 /* As a program knows it: "ibv_alloc_pd", "rdma_connect". */
 const char *verbena_call_name(enum verbena_call_id id);
+/* Whether a layer may fail it. */
 bool verbena_call_can_fail(enum verbena_call_id id);
 
 /*

@@ -24,6 +24,7 @@ static const struct {
 	[VERBENA_LAYER_CHECK] = { "VERBENA_CHECK", "verbena/check.so", "0" },
 };
 
+/* The store in load() publishes the plug-in's table to the load just below. */
 static const struct verbena_backend *_Atomic wrapped_backend;
 
 const struct verbena_backend *layers_backend(const struct verbena_backend *plain)
@@ -73,6 +74,7 @@ static int load(int slot)
 	if (plugin->wrap_backend)
 		wrapped_backend = plugin->wrap_backend(backend);
 	announce_cq_events();
+	/* Pairs with the load in verbena_call_begin(). */
 	atomic_store_explicit(&layer_plugins[slot], plugin, memory_order_release);
 	return 0;
 }

@@ -37,6 +37,9 @@ struct ibv_cq_init_attr_ex layer_copy_cq_attr(const struct ibv_cq_init_attr_ex *
 /*
  * A layer's state for objects, by address or any other key but 0. All zeros is an empty map. It is
  * safe across threads and fork(), and a look-up takes no lock. The values are the caller's.
+ *
+ * Every access is sequentially consistent: the loads in layer_map_get() pair with the stores that
+ * map.c makes under its lock.
  */
 struct layer_map {
 	atomic_uint version; /* odd while entries move */
