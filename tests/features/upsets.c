@@ -270,6 +270,54 @@ static void no_byte_changes_in_a_stopped_owner_after_the_qp_is_reset(struct pair
 	transfer(&p->a, p->opcode, 100);
 }
 
+/* Without direct copies, the first result then waits for its owner, and the second request for it.
+ */
+static struct end *fetch_twice_for_a_stopped_owner(struct pair *p, struct work *work)
+{
+	struct end *borrower = add_borrower(p);
+
+	*work = work_for(borrower, IBV_WR_RDMA_READ, 100);
+	stop_host(p->b.host);
+	post(borrower, work);
+	post(borrower, work);
+	settle();
+	return borrower;
+}
+
+static void result_for_a_stopped_owner_lands_while_its_qp_drains(struct pair *p)
+{
+	struct work work;
+	struct end *borrower = fetch_twice_for_a_stopped_owner(p, &work);
+
+	bring_to(borrower, IBV_QPS_SQD);
+	continue_host(p->b.host);
+	await_drained(borrower);
+	assert_completion(borrower, IBV_WC_SUCCESS);
+	bring_to(borrower, IBV_QPS_RTS);
+	assert_done(borrower, &work, 0);
+	assert_idle(borrower);
+}
+
+static void result_for_a_stopped_owner_never_lands_after_its_qp_fails(struct pair *p)
+{
+	struct work work;
+	struct end *borrower = fetch_twice_for_a_stopped_owner(p, &work);
+	struct ibv_wc wc[2];
+
+	bring_to(borrower, IBV_QPS_ERR);
+	assert_int_equal(poll_for(borrower->host, borrower->send_cq, wc, 2, PATIENCE_MS), 2);
+	for (size_t i = 0; i < ARRAY_SIZE(wc); i++) {
+		assert_int_equal(wc[i].wr_id, send_id(borrower->sends_done++));
+		assert_true(!wc[i].status || wc[i].status == IBV_WC_WR_FLUSH_ERR);
+	}
+	scramble(borrower, 0, 100);
+	continue_host(p->b.host);
+	assert_idle(borrower);
+	assert_untouched(borrower);
+	connect_again(borrower);
+	transfer(borrower, IBV_WR_RDMA_READ, 100);
+}
+
 /* Each waits for the other to copy, in both directions at once. */
 static void processes_that_use_each_others_memory_do_not_deadlock(struct pair *p)
 {
@@ -317,6 +365,8 @@ static const struct test tests[] = {
 	     .opcodes = WRITE | READ | ADD),
 	TEST(no_byte_changes_in_a_stopped_owner_after_the_qp_is_reset, RC | APART, .spares = 1,
 	     .opcodes = WRITE),
+	TEST(result_for_a_stopped_owner_lands_while_its_qp_drains, RC | APART, .spares = 1),
+	TEST(result_for_a_stopped_owner_never_lands_after_its_qp_fails, RC | APART, .spares = 1),
 	TEST(processes_that_use_each_others_memory_do_not_deadlock, RC | APART, .spares = 1,
 	     .opcodes = WRITE | READ),
 };
