@@ -2,7 +2,7 @@
 /*
  * The software device's limits on ids: each can be reached, and the next is refused until one goes.
  *
- * A bind looks at every binding, so making them all takes a minute. Unless VERBENA_TEST_SLOW is
+ * A bind looks at every binding, so making them all is slow. Unless VERBENA_TEST_SLOW is
  * set, most are written straight into the fabric's tables instead.
  */
 #include <fcntl.h>
