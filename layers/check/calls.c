@@ -170,6 +170,8 @@ static bool is_an_answer(const struct verbena_call *call)
 		return call->err == -EOPNOTSUPP;
 	case VERBENA_CALL_query_gid_ex:
 		return call->err == -ENODATA;
+	case VERBENA_CALL_rdma_notify:
+		return call->err == -EISCONN;
 	case VERBENA_CALL_rdma_getaddrinfo:
 		return false;
 	case VERBENA_CALL_rdma_get_cm_event:

@@ -181,6 +181,58 @@ static void refused_connection_gets_one_line(struct pair *p)
 	rdma_destroy_ep(id);
 }
 
+static struct rdma_cm_id *await_event(struct rdma_event_channel *channel,
+				      enum rdma_cm_event_type type)
+{
+	struct rdma_cm_event *event;
+	struct rdma_cm_id *id;
+
+	assert_int_equal(rdma_get_cm_event(channel, &event), 0);
+	assert_int_equal(event->event, type);
+	id = event->id;
+	assert_int_equal(rdma_ack_cm_event(event), 0);
+	return id;
+}
+
+static void add_qp(struct rdma_cm_id *id)
+{
+	struct ibv_qp_init_attr attr = { .cap = { 1, 1, 1, 1, 0 }, .qp_type = IBV_QPT_RC };
+
+	assert_int_equal(rdma_create_qp(id, NULL, &attr), 0);
+}
+
+/* A program passes on each IBV_EVENT_COMM_EST, and cannot know whether the RTU came first. */
+static void late_notice_of_a_connection_is_no_failure(struct pair *p)
+{
+	struct rdma_event_channel *channel = rdma_create_event_channel();
+	struct rdma_cm_id *listener, *client, *server;
+	struct sockaddr_in address = own_address();
+
+	address.sin_port = 0;
+	assert_int_equal(rdma_create_id(channel, &listener, NULL, RDMA_PS_TCP), 0);
+	assert_int_equal(rdma_bind_addr(listener, (struct sockaddr *)&address), 0);
+	assert_int_equal(rdma_listen(listener, 1), 0);
+	assert_int_equal(rdma_create_id(channel, &client, NULL, RDMA_PS_TCP), 0);
+	assert_int_equal(
+		rdma_resolve_addr(client, NULL, rdma_get_local_addr(listener), PATIENCE_MS), 0);
+	await_event(channel, RDMA_CM_EVENT_ADDR_RESOLVED);
+	assert_int_equal(rdma_resolve_route(client, PATIENCE_MS), 0);
+	add_qp(await_event(channel, RDMA_CM_EVENT_ROUTE_RESOLVED));
+	assert_int_equal(rdma_connect(client, NULL), 0);
+	server = await_event(channel, RDMA_CM_EVENT_CONNECT_REQUEST);
+	add_qp(server);
+	assert_int_equal(rdma_accept(server, NULL), 0);
+	await_event(channel, RDMA_CM_EVENT_ESTABLISHED);
+	await_event(channel, RDMA_CM_EVENT_ESTABLISHED);
+
+	assert_int_equal(rdma_notify(server, IBV_EVENT_COMM_EST), -1);
+	assert_int_equal(errno, EISCONN);
+	rdma_destroy_ep(server);
+	rdma_destroy_ep(client);
+	assert_int_equal(rdma_destroy_id(listener), 0);
+	rdma_destroy_event_channel(channel);
+}
+
 /* Each registers memory for each write, and polls until some thread has seen that one complete. */
 static void *write_from_new_regions(void *argument)
 {
@@ -226,6 +278,7 @@ static const struct test tests[] = {
 	TEST(wait_for_asynchronous_events_has_their_count, ONCE, .unconnected = true),
 	TEST(wait_for_cm_events_has_their_count, ONCE),
 	TEST(refused_connection_gets_one_line, ONCE),
+	TEST(late_notice_of_a_connection_is_no_failure, ONCE),
 	TEST(threads_that_share_a_qp_draw_no_line, ONCE),
 };
 
