@@ -70,7 +70,8 @@ struct verbena_backend {
 
 	/*
 	 * Optional. If the oldest send of QP @qpn on descriptor @fd is being held back, as by a
-	 * peer with no receive posted, says why in @text and returns true.
+	 * peer with no receive posted, says why in @text and returns true. Like the next, it gives
+	 * up if the device is stuck.
 	 */
 	bool (*why_waiting)(int fd, unsigned int qpn, char *text, size_t size);
 

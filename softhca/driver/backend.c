@@ -7,7 +7,6 @@
 
 #include <stdio.h>
 #include <string.h>
-#include <unistd.h>
 
 #include "softhca/driver/cm_node.h"
 #include "softhca/driver/identity.h"
@@ -138,6 +137,11 @@ static bool soft_is_extended(void)
 	return process_settings()->extended;
 }
 
+static bool enter_within_a_second(struct engine *engine)
+{
+	return !engine->forked && lock_wait_until(&engine->lock, clock_now() + SECOND);
+}
+
 static bool soft_why_waiting(int fd, unsigned int qpn, char *text, size_t size)
 {
 	bool waits = false;
@@ -145,7 +149,7 @@ static bool soft_why_waiting(int fd, unsigned int qpn, char *text, size_t size)
 
 	if (file_get(fd, &file))
 		return false;
-	if (engine_enter(file->engine)) {
+	if (enter_within_a_second(file->engine)) {
 		const struct qp *qp = qp_find(file->engine, qpn);
 
 		waits = qp && qp_explain_wait(qp, text, size);
@@ -153,16 +157,6 @@ static bool soft_why_waiting(int fd, unsigned int qpn, char *text, size_t size)
 	}
 	put_file(file);
 	return waits;
-}
-
-static bool enter_within_a_second(struct engine *engine)
-{
-	for (int tries = 0; tries < 5000 && !engine->forked; tries++) {
-		if (lock_try(&engine->lock))
-			return true;
-		usleep(200);
-	}
-	return false;
 }
 
 static void read_trouble(const struct qp *qp, struct verbena_qp_trouble *trouble)

@@ -7,6 +7,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "softhca/fabric/clock.h"
+
 #define SPINS 400
 
 static void sleep_on(struct lock *lock)
@@ -19,20 +21,30 @@ static void sleep_on(struct lock *lock)
 	atomic_fetch_sub(&lock->sleepers, 1);
 }
 
-void lock_wait(struct lock *lock)
+bool lock_wait_until(struct lock *lock, uint64_t deadline)
 {
 	int spins = SPINS;
+	bool taken;
 
 	atomic_fetch_add_explicit(&lock->contenders, 1, memory_order_relaxed);
-	while (atomic_load_explicit(&lock->held, memory_order_relaxed) || !lock_try(lock)) {
-		if (!spins) {
+	while (!(taken = !atomic_load_explicit(&lock->held, memory_order_relaxed) &&
+			 lock_try(lock))) {
+		if (spins) {
+			spins--;
+			cpu_relax();
+		} else if (deadline == NEVER || clock_now() < deadline) {
 			sleep_on(lock);
-			continue;
+		} else {
+			break;
 		}
-		spins--;
-		cpu_relax();
 	}
 	atomic_fetch_sub_explicit(&lock->contenders, 1, memory_order_relaxed);
+	return taken;
+}
+
+void lock_wait(struct lock *lock)
+{
+	lock_wait_until(lock, NEVER);
 }
 
 void lock_wake(struct lock *lock)

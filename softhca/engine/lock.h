@@ -19,6 +19,8 @@ struct lock {
 };
 
 NOINLINE void lock_wait(struct lock *lock);
+/* False, without the lock, once clock_now() has reached @deadline. */
+bool lock_wait_until(struct lock *lock, uint64_t deadline);
 NOINLINE void lock_wake(struct lock *lock);
 
 static inline bool lock_try(struct lock *lock)

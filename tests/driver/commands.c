@@ -1,5 +1,8 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* What the driver answers to requests that the library would not send, and its rarer paths. */
+#include <signal.h>
+#include <sys/mman.h>
+
 #include "tests/driver/raw.h"
 #include "tests/driver/scarcity.h"
 
@@ -172,6 +175,49 @@ static void held_back_send_is_explained(struct pair *p)
 	assert_false(the_backend()->why_waiting(fd, p->a.qpn, text, sizeof(text)));
 }
 
+static struct {
+	const struct end *end;
+	volatile bool asked, waits;
+	volatile int err;
+} inside;
+
+static void ask_and_mend_the_page(int signal)
+{
+	struct verbena_qp_trouble trouble = { 0 };
+	int fd = inside.end->host->context->cmd_fd;
+	char text[256];
+
+	inside.waits = the_backend()->why_waiting(fd, inside.end->qpn, text, sizeof(text));
+	inside.err = the_backend()->find_trouble(fd, inside.end->qpn, &trouble);
+	inside.asked = true;
+	mprotect(u64_to_ptr(inside.end->addr), 1, PROT_READ | PROT_WRITE);
+}
+
+/* The checker asks these while it holds a lock that exit() needs, perhaps in a signal's handler. */
+static void questions_give_up_while_a_handler_is_inside_the_device(struct pair *p)
+{
+	struct sigaction action = { .sa_handler = ask_and_mend_the_page }, old;
+	struct work work;
+
+	inside.end = &p->a;
+	assert_int_equal(mprotect(u64_to_ptr(p->a.addr), 1, PROT_NONE), 0);
+	assert_int_equal(sigaction(SIGSEGV, &action, &old), 0);
+	for (;;) {
+		work = work_for(&p->a, IBV_WR_SEND, 8);
+		post(&p->a, &work);
+		if (inside.asked)
+			break;
+		/* The engine's thread saw the request first, and its copies do not fault. */
+		assert_completion(&p->a, IBV_WC_LOC_PROT_ERR);
+		reconnect(p);
+	}
+	assert_int_equal(sigaction(SIGSEGV, &old, NULL), 0);
+	assert_false(inside.waits);
+	assert_int_equal(inside.err, -EBUSY);
+	post_receive(&p->b, 0, 8);
+	assert_done(&p->a, &work, 0);
+}
+
 static const struct test tests[] = {
 	TEST(refused_reregistration_leaves_the_region_as_it_was, ONCE),
 	TEST(read_only_pages_cannot_be_reregistered_for_writing, ONCE),
@@ -181,6 +227,7 @@ static const struct test tests[] = {
 	TEST(resize_that_runs_out_of_memory_loses_no_completion, ONCE, .cqe = 15),
 	TEST(destruction_withdraws_only_that_objects_events, ONCE, .srq = true),
 	TEST(held_back_send_is_explained, ONCE),
+	TEST(questions_give_up_while_a_handler_is_inside_the_device, ONCE),
 };
 
 int main(int argc, char **argv)
