@@ -107,7 +107,8 @@ client_fio() {
 }
 
 client_dapl() {
-	local name quick='*' steps='client SR 8192 server RW 8192 server RR 8192 client SR 64 server SR 64'
+	local name delay='' quick='*'
+	local steps='client SR 8192 server RW 8192 server RR 8192 client SR 64 server SR 64'
 
 	require dapltest dapl2-utils
 	export DAT_OVERRIDE=$PWD/dat.conf DAPL_SCM_NETDEV=$interface
@@ -118,7 +119,9 @@ client_dapl() {
 	for name in rdmacm sockets; do
 		dapl_pair "${quick}dtest, $name" '2 * 10 * 8192' PASSED "dtest -P $name -b 8192 -B 10"
 		dapl_pair "dtestcm, $name" 0 Connections: "dtestcm -P $name -c 10"
-		dapl_pair "dtestx, $name" 256 PASSED "dtestx -P $name"
+		# Over sockets its client relies on a card's slow commands: see docs/applications.md.
+		[[ $name != sockets ]] || delay='VERBENA_FAULT="delay create_qp by 50ms"'
+		row "dtestx, $name" 256 PASSED "dtestx -P $name" "$delay dtestx -P $name -h $address"
 		row "dapltest, $name" '3 * 30 * 8192' 'Total WQE' "dapltest -T S -D $name" \
 			"dapltest -T T -D $name -s $address -i 30 -V $steps" stays
 		quick=
