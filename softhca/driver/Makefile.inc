@@ -12,6 +12,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/driver/device.c \
 	softhca/driver/events.c \
 	softhca/driver/events.h \
+	softhca/driver/firmware.c \
+	softhca/driver/firmware.h \
 	softhca/driver/heap.c \
 	softhca/driver/heap.h \
 	softhca/driver/identity.h \

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "softhca/driver/command.h"
+#include "softhca/driver/firmware.h"
 #include "softhca/driver/identity.h"
 #include "softhca/fabric/records.h"
 #include "softhca/fabric/storage.h"
@@ -108,11 +109,15 @@ int command_get_context(struct context *context, struct command *command)
 static int write_command(struct file *file, const void *bytes, size_t length)
 {
 	int err, cancel_state = forbid_cancel();
+	unsigned int delay;
 
 	engine_enter(file->engine);
 	engine_catch_up(file->engine);
 	err = command_run(context_of_file(file), bytes, length);
+	delay = firmware_take_delay();
 	engine_leave(file->engine);
+	if (delay)
+		usleep(delay);
 	restore_cancel(cancel_state);
 	return err;
 }

@@ -3,6 +3,7 @@
 #include <rdma/mlx4-abi.h>
 
 #include "softhca/driver/command.h"
+#include "softhca/driver/firmware.h"
 #include "softhca/driver/identity.h"
 #include "softhca/driver/objects.h"
 
@@ -157,6 +158,7 @@ static int create_cq(struct context *context, const struct ib_uverbs_ex_create_c
 		return err;
 	}
 	context->cq_count++;
+	firmware_made_queue();
 	describe_cq(cq, command);
 	return 0;
 }

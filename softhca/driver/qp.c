@@ -3,6 +3,7 @@
 #include <rdma/mlx4-abi.h>
 
 #include "softhca/driver/command.h"
+#include "softhca/driver/firmware.h"
 #include "softhca/driver/objects.h"
 #include "softhca/driver/qp_shape.h"
 
@@ -170,6 +171,7 @@ static int create_with_queues(struct context *context, const struct ib_uverbs_ex
 		return err;
 	}
 	count_uses(qp, 1);
+	firmware_made_queue();
 	describe_qp(qp, shape, command);
 	return 0;
 }

@@ -107,7 +107,7 @@ client_fio() {
 }
 
 client_dapl() {
-	local name delay='' quick='*'
+	local name quick='*'
 	local steps='client SR 8192 server RW 8192 server RR 8192 client SR 64 server SR 64'
 
 	require dapltest dapl2-utils
@@ -119,9 +119,7 @@ client_dapl() {
 	for name in rdmacm sockets; do
 		dapl_pair "${quick}dtest, $name" '2 * 10 * 8192' PASSED "dtest -P $name -b 8192 -B 10"
 		dapl_pair "dtestcm, $name" 0 Connections: "dtestcm -P $name -c 10"
-		# Over sockets its client relies on a card's slow commands: see docs/applications.md.
-		[[ $name != sockets ]] || delay='VERBENA_FAULT="delay create_qp by 50ms"'
-		row "dtestx, $name" 256 PASSED "dtestx -P $name" "$delay dtestx -P $name -h $address"
+		dapl_pair "dtestx, $name" 256 PASSED "dtestx -P $name"
 		row "dapltest, $name" '3 * 30 * 8192' 'Total WQE' "dapltest -T S -D $name" \
 			"dapltest -T T -D $name -s $address -i 30 -V $steps" stays
 		quick=

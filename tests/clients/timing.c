@@ -2,11 +2,14 @@
 /* Races that outside programs win on a card, and must also win where they share processors. */
 #include <sched.h>
 #include <sys/syscall.h>
+#include <time.h>
 #include <unistd.h>
 
 #include "tests/verbs/fixture/fixture.h"
 
 #define RNR_GRACE_US 250000
+#define QUEUE_SLEEPS_IN_A_ROW 8
+#define QUEUE_RATION_US 50000
 
 /* It sends while this thread is off the processor. */
 static __thread struct end *sender;
@@ -52,7 +55,36 @@ static void receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries(struct pa
 	assert_true(now_us() - start >= RNR_GRACE_US);
 }
 
+static __thread unsigned int sleeps;
+
+int usleep(useconds_t time)
+{
+	sleeps++;
+	return nanosleep(&(struct timespec){ time / 1000000, time % 1000000 * 1000L }, NULL);
+}
+
+static unsigned int sleeps_in_making(struct host *host, int cqs)
+{
+	sleeps = 0;
+	while (cqs--)
+		assert_int_equal(ibv_destroy_cq(ibv_create_cq(host->context, 1, NULL, NULL, 0)), 0);
+	return sleeps;
+}
+
+/* uDAPL's dtestx announces its server, which listens while the client makes its queues. */
+static void making_queues_lets_others_run_but_takes_little_time(struct pair *p)
+{
+	uint64_t start = now_us();
+	unsigned int in_burst = sleeps_in_making(p->a.host, 200);
+
+	assert_in_range(in_burst, 0,
+			QUEUE_SLEEPS_IN_A_ROW + (now_us() - start) / QUEUE_RATION_US + 1);
+	usleep(2 * QUEUE_RATION_US);
+	assert_int_equal(sleeps_in_making(p->a.host, 2), 2);
+}
+
 static const struct test tests[] = {
+	TEST(making_queues_lets_others_run_but_takes_little_time, ONCE),
 	TEST(poll_that_gave_way_reports_what_came_meanwhile, ONCE),
 	TEST(receiver_that_ran_dry_gets_a_moment_beyond_the_rnr_retries, RC | PROCESSES,
 	     .unconnected = true),
