@@ -62,8 +62,10 @@ struct word scan_device(const struct scanner *scanner)
 
 bool scan_take(struct scanner *scanner, const char *token)
 {
-	bool found = strchr(LETTERS, *token) ? fault_same_word(scan_keyword(scanner).text, token) :
-					       !strncmp(scanner->at, token, strlen(token));
+	size_t sign = strcspn(token, LETTERS);
+	bool found = !strncmp(scanner->at, token, sign) &&
+		     (!token[sign] ||
+		      fault_same_word(word_of(scanner->at + sign, LETTERS).text, token + sign));
 
 	if (found)
 		scan_skip(scanner, strlen(token));
