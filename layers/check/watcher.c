@@ -158,7 +158,7 @@ static void watch(void *unused)
 {
 	do
 		nanosleep(&(struct timespec){ .tv_nsec = TICK_NS }, NULL);
-	while (tick());
+	while (tick() && !thread_is_forsaken());
 }
 
 /* If it cannot start, the next QP tries again. */

@@ -163,20 +163,20 @@ void state_run_timers(void)
 
 static void keep_time(void *unused)
 {
-	fault_lock();
-	for (;;) {
+	int cancel_state = fault_lock();
+
+	while (!thread_is_forsaken()) {
 		unsigned int index;
 		uint64_t when;
 
 		state_run_timers();
 		when = next_timer(&index);
-		if (when == NEVER)
-			pthread_cond_wait(&timers_changed, &lock);
-		else
-			pthread_cond_clockwait(&timers_changed, &lock, CLOCK_MONOTONIC,
-					       &(struct timespec){ (time_t)(when / FAULT_SECOND),
-								   (long)(when % FAULT_SECOND) });
+		when = min(when, fault_now() + THREAD_SOLITUDE_NS);
+		pthread_cond_clockwait(&timers_changed, &lock, CLOCK_MONOTONIC,
+				       &(struct timespec){ (time_t)(when / FAULT_SECOND),
+							   (long)(when % FAULT_SECOND) });
 	}
+	fault_unlock(cancel_state);
 }
 
 /* Locked. */

@@ -134,8 +134,14 @@ static void serve(void *unused)
 	eventfd_t rings;
 
 	for (;;) {
-		if (poll_until(entries, ARRAY_SIZE(entries), atomic_load(&next_round)) < 0)
+		uint64_t round = atomic_load(&next_round);
+		int ready = poll_until(entries, ARRAY_SIZE(entries),
+				       min(round, clock_ns() + THREAD_SOLITUDE_NS));
+
+		if (ready < 0)
 			continue;
+		if (!ready && thread_is_forsaken())
+			return;
 		/* The application has closed descriptors that are not its own. */
 		if ((entries[0].revents | entries[1].revents) & POLLNVAL)
 			return;
@@ -151,7 +157,9 @@ static void serve(void *unused)
 /* To a socket's caller, the EAGAIN of pthread_create() would mean "poll and try again". */
 static int spawn(void)
 {
-	return thread_start((struct thread_job){ "rsocket", .run = serve }, NULL) ? -ENOBUFS : 0;
+	struct thread_job job = { "verbena-rsocket", .run = serve };
+
+	return thread_start(job, NULL) ? -ENOBUFS : 0;
 }
 
 static int start(void)

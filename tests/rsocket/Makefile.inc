@@ -41,3 +41,9 @@ EXTRA_DIST += \
 	tests/rsocket/kernel-cases \
 	tests/rsocket/on-device \
 	tests/rsocket/programs
+
+check_PROGRAMS += tests/rsocket/ending
+tests_rsocket_ending_CFLAGS = $(TEST_C_FLAGS)
+tests_rsocket_ending_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_rsocket_ending_LDADD = $(rsocket_test_libraries)
+
