@@ -47,6 +47,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/requester.h \
 	softhca/engine/responder.c \
 	softhca/engine/responder.h \
+	softhca/engine/retry.c \
+	softhca/engine/retry.h \
 	softhca/engine/shortcut.c \
 	softhca/engine/shortcut.h \
 	softhca/engine/spans.c \

@@ -1,5 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Acting on answers: completing requests, retrying them, and failing them. */
+/* Acting on answers: completing requests, and failing them. */
 #ifndef SOFTHCA_ENGINE_COMPLETER_H
 #define SOFTHCA_ENGINE_COMPLETER_H
 
@@ -12,19 +12,11 @@ void completer_settle(struct peer *peer, const struct flight *flight, const stru
 COLD void completer_land(struct qp *qp);
 /* NULL if the cell no longer counts. */
 struct qp *completer_sender(const struct peer *peer, const struct flight *flight);
-/* For a reliable QP that waits for a living peer, which has not answered anything for @silence. */
-void completer_check_overdue(struct qp *qp, uint64_t silence);
 
 /* The next @length bytes of the oldest request are done. */
 void completer_advance(struct qp *qp, const struct flight *flight, uint32_t length);
 /* The request before sq.done has succeeded. */
 void completer_succeed(struct qp *qp, const struct flight *flight);
-/* The oldest request got no answer. */
-COLD void completer_retry(struct qp *qp, const char *cause);
-/* Tries the oldest request again after @delay, without counting a retry. */
-COLD void completer_pause(struct qp *qp, uint64_t delay);
-/* The timer of a retry has run out. */
-void completer_resume(struct qp *qp);
 /* Ends the oldest request with an error, and fails the queue. */
 COLD void completer_fail(struct qp *qp, enum syndrome syndrome);
 /* Forgets what is in flight, and goes back to the first piece that is not done. */

@@ -70,8 +70,7 @@ static int send_letter(struct mailbox *mailbox, unsigned int slot, const void *b
 
 	if (err)
 		return err;
-	/* With room on the link it needs no memory, which an id's last word could not ask for
-	 * again. */
+	/* With room on the link it needs no memory: an id's last word has no second try. */
 	if (list_empty(&peer->outbox) && post(peer, bytes, length)) {
 		peer_activate(peer);
 		announce(peer);

@@ -9,6 +9,7 @@
 #include "softhca/engine/qp.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
+#include "softhca/engine/retry.h"
 #include "softhca/engine/shortcut.h"
 #include "softhca/engine/xrc_receive.h"
 #include "softhca/engine/xrc_target.h"
@@ -182,7 +183,7 @@ static void suffer_silence(struct peer *peer)
 		return;
 	list_for_each_safe(struct qp, qp, &peer->blocked, sq.waiting) {
 		if (qp->reliable) {
-			completer_check_overdue(qp, peer->silence);
+			retry_check_overdue(qp, peer->silence);
 		} else {
 			list_remove(&qp->sq.waiting);
 			qp_schedule(qp);
@@ -192,7 +193,7 @@ static void suffer_silence(struct peer *peer)
 		struct qp *qp = completer_sender(peer, &peer->flights[i % LINK_CELLS]);
 
 		if (qp && qp->reliable)
-			completer_check_overdue(qp, peer->silence);
+			retry_check_overdue(qp, peer->silence);
 	}
 }
 

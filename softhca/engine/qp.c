@@ -10,6 +10,7 @@
 #include "softhca/engine/group.h"
 #include "softhca/engine/requester.h"
 #include "softhca/engine/responder.h"
+#include "softhca/engine/retry.h"
 #include "softhca/engine/shortcut.h"
 #include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/table.h"
@@ -24,7 +25,7 @@ static void expire(struct timer *timer)
 	struct qp *qp = container_of(timer, struct qp, timer);
 
 	if (qp->sq.paused)
-		completer_resume(qp);
+		retry_now(qp);
 	else
 		qp_flush(qp);
 }

@@ -44,8 +44,7 @@ struct send_queue {
 	uint8_t rnr_retries;
 	uint8_t rnr_timer;    /* as the peer last gave it */
 	uint64_t grace_began; /* when the RNR retries ran out, or 0 */
-	/* If it brings data: the one piece in flight, whose result is on its way through a detour.
-	 */
+	/* If it brings data: the one piece in flight, whose result is taking a detour. */
 	struct flight landing;
 };
 

@@ -14,6 +14,7 @@
 #include "softhca/engine/direct.h"
 #include "softhca/engine/emit.h"
 #include "softhca/engine/group.h"
+#include "softhca/engine/retry.h"
 #include "softhca/fabric/table.h"
 
 /* What one QP may move before the others, and its caller, get their turn. */
@@ -75,7 +76,7 @@ static COLD enum requester_state lose(struct qp *qp, const struct request *reque
 	}
 	if (qp->sq.in_flight)
 		return hold(qp);
-	completer_retry(qp, cause);
+	retry_after_timeout(qp, cause);
 	return REQUESTER_IDLE;
 }
 
@@ -89,7 +90,7 @@ static COLD enum requester_state lack_peer(struct qp *qp, const struct request *
 	if (qp->reliable && qp->sq.in_flight)
 		return hold(qp);
 	if (qp->reliable) {
-		completer_pause(qp, SHORTAGE_PAUSE);
+		retry_after_pause(qp, SHORTAGE_PAUSE);
 		return REQUESTER_IDLE;
 	}
 	qp_blame(qp, "%s", verbena_why());

@@ -18,7 +18,6 @@
 
 #include "softhca/engine/peer.h"
 #include "softhca/fabric/mailbox.h"
-#include "softhca/fabric/proc.h"
 #include "util/thread.h"
 
 #define TRUSTING_FIRST_TICK MILLISECOND
@@ -171,16 +170,13 @@ static void ask_for_short_slices(void)
 	syscall(SYS_sched_setattr, 0, &attributes, 0);
 }
 
-/* After pthread_exit() in main(), this thread alone would keep the process from ending. */
+/* Asked at most once a second, since it takes a system call. */
 static bool is_left_alone(struct thread *thread, uint64_t deadline)
 {
-	struct thread_status leader;
-
 	if (deadline < thread->solitude_at)
 		return false;
 	thread->solitude_at = deadline + SOLITUDE_INTERVAL;
-	return proc_thread_status(getpid(), getpid(), &leader) && leader.state == 'Z' &&
-	       leader.threads == 2;
+	return thread_is_forsaken();
 }
 
 static void show_counters(struct fabric *fabric, bool at_once)

@@ -9,7 +9,6 @@
 #include <unistd.h>
 
 /* Counted from the state, which follows the name. */
-#define THREADS_FIELD 17
 #define START_TIME_FIELD 19
 
 /* Gives the space before the field that is @count fields on, or NULL. */
@@ -23,7 +22,7 @@ static const char *skip_fields(const char *space, int count)
 bool proc_thread_status(pid_t pid, pid_t thread, struct thread_status *status)
 {
 	char path[64], text[512] = "";
-	const char *name_end, *threads, *start_time;
+	const char *name_end, *start_time;
 	ssize_t length;
 	int fd;
 
@@ -37,11 +36,9 @@ bool proc_thread_status(pid_t pid, pid_t thread, struct thread_status *status)
 	name_end = length > 0 ? strrchr(text, ')') : NULL;
 	if (!name_end || name_end[1] != ' ')
 		return false;
-	threads = skip_fields(name_end + 1, THREADS_FIELD);
 	start_time = skip_fields(name_end + 1, START_TIME_FIELD);
 	if (!start_time)
 		return false;
-	*status = (struct thread_status){ name_end[2], strtoul(threads, NULL, 10),
-					  strtoull(start_time, NULL, 10) };
+	*status = (struct thread_status){ name_end[2], strtoull(start_time, NULL, 10) };
 	return true;
 }

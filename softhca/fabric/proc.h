@@ -8,7 +8,6 @@
 
 struct thread_status {
 	char state;
-	unsigned long threads; /* of its process */
 	unsigned long long start_time;
 };
 
