@@ -42,8 +42,7 @@ int verbena_cmd_share_pd(struct ibv_context *context, struct ibv_pd *pd, uint32_
 /* Whether other processes may have regions on @pd, whose keys are then valid here too. */
 bool verbena_pd_is_shared(struct ibv_pd *pd);
 
-/* Whether a registration that fails with @error is tried again, once relaxed regions are flushed.
- */
+/* Whether a registration that fails with @error is retried after relaxed regions are flushed. */
 bool verbena_pd_can_make_room(struct ibv_pd *pd, int error);
 
 /* Like ibv_alloc_pd(), but deferred where the provider can. For a PD that may never be used. */

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The libraries' own threads, which take none of the application's signals and do not outlive it.
- */
+/* The libraries' threads, which take none of the application's signals and do not outlive it. */
 #ifndef UTIL_THREAD_H
 #define UTIL_THREAD_H
 

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Queue buffers and doorbell records that the driver allocates, in the command descriptor's file.
- */
+/* Queue buffers and doorbell records that the driver cuts from the command descriptor's file. */
 #ifndef SOFTHCA_DRIVER_HEAP_H
 #define SOFTHCA_DRIVER_HEAP_H
 

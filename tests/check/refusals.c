@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* The lines for the calls that the checker has no diagnosis of, which carry the library's reason.
- */
+/* The lines for calls that the checker has no diagnosis of: they carry the library's reason. */
 #define VERBENA_LEGACY_XRC
 
 #include <infiniband/verbena.h>

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* Commands written byte by byte, from the dialect's description and with no help from the library.
- */
+/* Commands written byte by byte from the dialect's description, with no help from the library. */
 #ifndef TESTS_DRIVER_RAW_H
 #define TESTS_DRIVER_RAW_H
 

@@ -270,8 +270,7 @@ static void no_byte_changes_in_a_stopped_owner_after_the_qp_is_reset(struct pair
 	transfer(&p->a, p->opcode, 100);
 }
 
-/* Without direct copies, the first result then waits for its owner, and the second request for it.
- */
+/* Without direct copies, the first result waits for its owner, and the second request for it. */
 static struct end *fetch_twice_for_a_stopped_owner(struct pair *p, struct work *work)
 {
 	struct end *borrower = add_borrower(p);

@@ -1,6 +1,5 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* To be run under Memcheck: what arrives in fresh memory is defined, and nothing else becomes so.
- */
+/* For Memcheck: what arrives in fresh memory is defined, and nothing else becomes so. */
 #include "tests/softhca/support.h"
 
 #ifdef WITH_VALGRIND

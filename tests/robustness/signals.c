@@ -31,8 +31,7 @@ static void set_storm(long interval_us, int flags)
 	assert_return_code(setitimer(ITIMER_REAL, &timer, NULL), errno);
 }
 
-/* A lost event leaves these two waiting. While calls restart, only the case's time limit ends that.
- */
+/* A lost event leaves these two waiting: if calls restart, until the case's time limit. */
 static void take_cq_event(struct end *end)
 {
 	uint64_t start = now_us();

@@ -183,8 +183,7 @@ static void connect_anew(struct end *a, struct end *b)
 	bring_to(b, IBV_QPS_RTS);
 }
 
-/* The rounds cover small and large writes, alone and queued, by a writer that runs or is stopped.
- */
+/* The rounds cover small and large writes, alone and queued, by a running or stopped writer. */
 static void let_stream_run(struct pair *p, int round, uint64_t address, uint32_t key)
 {
 	uint64_t seed = round, start, delay = next_random(&seed) % 700;

@@ -230,8 +230,7 @@ static void post_some_request(struct model *from)
 	struct model *to = from->peer;
 	struct outcome outcome;
 
-	/* How much of a write lands before its immediate finds no receive is the device's choice.
-	 */
+	/* The device chooses how much of a write lands before its immediate finds no receive. */
 	if (!to->receive_count && is_one_of(request.opcode, below(8) ? TAKES_RECEIVE : WRITE_IMM))
 		post_some_receive(to);
 	outcome = predict(from, &request);

@@ -229,8 +229,7 @@ struct watch {
 	bool whole;
 };
 
-/* As ib_write_lat and MPI do. It checks from the back, where a copy is likeliest to be unfinished.
- */
+/* As ib_write_lat and MPI do. It checks from the back, where a copy is likeliest to lag. */
 static void *watch_last_byte(void *data)
 {
 	struct watch *watch = data;
