@@ -19,7 +19,7 @@
 #include "util/cancel.h"
 #include "util/reason.h"
 
-#define OPENING \
+#define OPENING                                                             \
 	"[{\"ph\":\"M\",\"cat\":\"__metadata\",\"name\":\"verbena_trace\"," \
 	"\"pid\":0,\"tid\":0,\"ts\":0,\"args\":{\"version\":"
 #define HEADER OPENING "1}}\n"
