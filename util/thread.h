@@ -111,8 +111,7 @@ static inline unsigned int thread_count_ours(DIR *threads)
  */
 static inline bool thread_is_forsaken(void)
 {
-	struct stat status;
-	unsigned int ours;
+	struct stat before, after;
 	bool forsaken;
 	DIR *threads;
 
@@ -122,9 +121,13 @@ static inline bool thread_is_forsaken(void)
 	threads = opendir("/proc/self/task");
 	if (!threads)
 		return false;
-	ours = thread_count_ours(threads);
-	/* The folder has two links, one for the main thread, and one for each that lives. */
-	forsaken = !fstat(dirfd(threads), &status) && status.st_nlink == 2 + 1 + ours;
+	/*
+	 * The folder has two links, one for the main thread, and one for each that lives. The
+	 * second look tells that none has come or gone during the count.
+	 */
+	forsaken = !fstat(dirfd(threads), &before) &&
+		   before.st_nlink == 2 + 1 + thread_count_ours(threads) &&
+		   !fstat(dirfd(threads), &after) && after.st_nlink == before.st_nlink;
 	closedir(threads);
 	return forsaken;
 }

@@ -26,7 +26,6 @@
 #define LISTENING_LAST_TICK (256 * MILLISECOND)
 #define UNANNOUNCED_TICK (50 * MICROSECOND)
 #define HOUSEKEEPING_INTERVAL (50 * MILLISECOND)
-#define SOLITUDE_INTERVAL SECOND
 #define QPS_PER_TICK 512
 #define TIME_SLICE (100 * MICROSECOND)
 
@@ -175,7 +174,7 @@ static bool is_left_alone(struct thread *thread, uint64_t deadline)
 {
 	if (deadline < thread->solitude_at)
 		return false;
-	thread->solitude_at = deadline + SOLITUDE_INTERVAL;
+	thread->solitude_at = deadline + THREAD_SOLITUDE_NS;
 	return thread_is_forsaken();
 }
 
