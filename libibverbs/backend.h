@@ -23,8 +23,7 @@ struct list_node;
 struct verbena_qp_trouble {
 	char failure[VERBENA_TROUBLE_SIZE];    /* it is in an error state */
 	char all_lost[VERBENA_TROUBLE_SIZE];   /* none of its UD or UC messages found a process */
-	char first_drop[VERBENA_TROUBLE_SIZE]; /* it threw such a message away, with no completion
-						*/
+	char first_drop[VERBENA_TROUBLE_SIZE]; /* it dropped such a message, silently */
 	unsigned int dropped_from;	       /* that message's sender */
 };
 

@@ -145,8 +145,7 @@ struct fabric_header {
 	_Atomic uint32_t entries_ready[TABLE_KINDS];
 	_Atomic uint32_t commons_ready;
 	_Atomic uint64_t reaped_at;
-	_Atomic uint64_t
-		summed_at; /* when the ports' counters were last compared with their files */
+	_Atomic uint64_t summed_at;  /* when the ports' counters were last added up */
 	_Atomic uint64_t sum_shown;  /* of all that the files show */
 	_Atomic uint64_t last_named; /* a count, and the XRC domain that last won a name */
 	alignas(FABRIC_APART) _Atomic uint64_t turns[FABRIC_TURNS];
