@@ -79,6 +79,9 @@ struct verbena_backend {
 	 * signal's handler may have called exit() from inside the device.
 	 */
 	int (*find_trouble)(int fd, unsigned int qpn, struct verbena_qp_trouble *trouble);
+
+	/* Optional. While @down, no packet passes between this process's QPs and that port. */
+	void (*cut_port)(int fd, unsigned int port, bool down);
 };
 
 /* The backend of this process, chosen on first use. */

@@ -15,6 +15,7 @@ struct fault_context {
 	struct layer_map cqs; /* the extended ones, by address */
 
 	/* For state.c, under the lock. */
+	const struct verbena_backend *backend;
 	struct list_node entry;
 	struct list_node qp_list;
 	unsigned int generation;

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "layers/fault/fault.h"
+#include "libibverbs/backend.h"
 #include "util/cancel.h"
 #include "util/thread.h"
 
@@ -76,17 +77,26 @@ uint64_t state_next_up(rule_set applying, unsigned int port)
 	return when;
 }
 
+/* Verbs cannot make a QP deaf for a while, so only a backend can keep a peer's traffic out. */
+static void set_port(struct fault_context *context, unsigned int port, bool down)
+{
+	context->reported_down[port] = down;
+	if (context->backend->cut_port)
+		context->backend->cut_port(context->verbs->cmd_fd, port, down);
+}
+
 static void report_ports(struct fault_context *context)
 {
 	for (unsigned int port = 1; port <= context->ports; port++) {
 		bool down = state_downers(context->rules, port);
 
+		if (down == context->reported_down[port])
+			continue;
+		set_port(context, port, down);
 		/* A program that never reads events loses those that overflow the queue. */
-		if (down != context->reported_down[port])
-			verbena_layer_inject_event(
-				context->verbs, down ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE,
-				(int)port);
-		context->reported_down[port] = down;
+		verbena_layer_inject_event(context->verbs,
+					   down ? IBV_EVENT_PORT_ERR : IBV_EVENT_PORT_ACTIVE,
+					   (int)port);
 	}
 }
 
@@ -239,6 +249,8 @@ static int prepare(struct fault_context *context)
 	int err = layer_err_of(context->layer.below.query_device_ex(context->verbs, NULL, &attr,
 								    sizeof(attr.orig_attr)));
 
+	if (!err)
+		err = verbena_get_backend(&context->backend);
 	if (err)
 		return err;
 	context->ports = attr.orig_attr.phys_port_cnt;
@@ -260,7 +272,7 @@ int state_attach(struct fault_context *context)
 		return err;
 	cancel_state = fault_lock();
 	for (unsigned int port = 1; port <= context->ports; port++)
-		context->reported_down[port] = state_downers(context->rules, port);
+		set_port(context, port, state_downers(context->rules, port));
 	context->generation = fault_generation;
 	list_append(&contexts, &context->entry);
 	report(context);

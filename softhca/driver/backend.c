@@ -11,6 +11,7 @@
 #include "softhca/driver/cm_node.h"
 #include "softhca/driver/identity.h"
 #include "softhca/driver/layer.h"
+#include "softhca/engine/outage.h"
 #include "softhca/engine/qp.h"
 #include "util/number.h"
 
@@ -190,6 +191,19 @@ static int soft_find_trouble(int fd, unsigned int qpn, struct verbena_qp_trouble
 	return err;
 }
 
+static void soft_cut_port(int fd, unsigned int port, bool down)
+{
+	struct file *file;
+
+	if (port != PORT_NUMBER || file_get(fd, &file))
+		return;
+	if (engine_enter(file->engine)) {
+		outage_set(file->engine, context_of_file(file)->device, down);
+		engine_leave(file->engine);
+	}
+	put_file(file);
+}
+
 __attribute__((visibility("default"))) const struct verbena_backend verbena_backend_1 = {
 	.sysfs_root = soft_sysfs_root,
 	.open = soft_open,
@@ -202,4 +216,5 @@ __attribute__((visibility("default"))) const struct verbena_backend verbena_back
 	.is_extended = soft_is_extended,
 	.why_waiting = soft_why_waiting,
 	.find_trouble = soft_find_trouble,
+	.cut_port = soft_cut_port,
 };

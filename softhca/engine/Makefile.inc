@@ -30,6 +30,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/engine/lock.h \
 	softhca/engine/mail.c \
 	softhca/engine/mail.h \
+	softhca/engine/outage.c \
+	softhca/engine/outage.h \
 	softhca/engine/packet.h \
 	softhca/engine/path.h \
 	softhca/engine/pd.c \

@@ -50,6 +50,13 @@ static COLD enum verdict ignore_for_port(struct arrival *arrival, const char *re
 	return ignore(arrival, "%s LID %u", relation, lid_of_device(device_of_port(port)));
 }
 
+static COLD enum verdict ignore_when_cut_off(struct arrival *arrival, const struct qp *qp)
+{
+	if (qp_port_is_down(qp))
+		return ignore(arrival, "an injected fault has taken its port down");
+	return ignore(arrival, "its pkey_index, %u, names an empty entry", qp->attr.pkey_index);
+}
+
 static enum verdict check_destination(struct arrival *arrival, const struct qp *qp)
 {
 	static const char *const closed_states[] = {
@@ -66,9 +73,8 @@ static enum verdict check_destination(struct arrival *arrival, const struct qp *
 		return ignore(arrival, "it is in the %s state", closed_states[qp->state]);
 	if (unlikely(qp->type != arrival->packet.transport))
 		return ignore(arrival, "it has another transport");
-	if (unlikely(qp->attr.pkey_index))
-		return ignore(arrival, "its pkey_index, %u, names an empty entry",
-			      qp->attr.pkey_index);
+	if (unlikely(qp->is_cut_off))
+		return ignore_when_cut_off(arrival, qp);
 	return VERDICT_DONE;
 }
 

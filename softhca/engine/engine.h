@@ -40,6 +40,7 @@ struct engine {
 	bool cq_overran; /* and its QPs have not been failed yet */
 	bool in_thread;	 /* the holder of the lock is the engine's thread */
 	uint32_t epochs; /* the last one handed out */
+	bool port_is_down[MAX_DEVICES];
 
 	uint32_t polls;
 	bool progressed; /* in this round of polls */

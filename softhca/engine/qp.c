@@ -33,6 +33,7 @@ static void expire(struct timer *timer)
 void qp_set_state(struct qp *qp, enum ibv_qp_state state)
 {
 	qp->state = state;
+	qp_check_cut_off(qp);
 	shortcut_prepare(qp);
 	atomic_store_explicit(&qp->record->state, state, memory_order_relaxed);
 }
@@ -127,7 +128,7 @@ void drops_add(struct drops *drops, uint32_t source, const char *cause)
 static unsigned int direct_access(const struct qp *qp)
 {
 	/* The first packet goes to the responder, which has an event to give for it. */
-	if (!qp->established || qp->state == IBV_QPS_ERR || qp->attr.pkey_index)
+	if (!qp->established || qp->state == IBV_QPS_ERR || qp->is_cut_off)
 		return 0;
 	return qp_remote_access(qp) & DIRECT_ACCESS;
 }
@@ -152,6 +153,13 @@ void qp_establish(struct qp *qp)
 	shortcut_prepare(qp);
 	set_direct_access(qp, direct_access(qp));
 	qp->raise(qp, IBV_EVENT_COMM_EST);
+}
+
+void qp_follow_port(struct qp *qp)
+{
+	qp_check_cut_off(qp);
+	shortcut_prepare(qp);
+	set_direct_access(qp, direct_access(qp));
 }
 
 void qp_check_drained(struct qp *qp)

@@ -68,6 +68,7 @@ struct qp {
 	enum ibv_mtu mtu;
 	struct path path; /* unless it is UD */
 	bool is_plain;	  /* enough for the shortcut */
+	bool is_cut_off;  /* by its pkey_index, or by a port that is down */
 	struct packet_start outgoing;
 	struct packet_start incoming;
 	struct qp_record *record;
@@ -108,6 +109,8 @@ COLD void qp_establish(struct qp *qp);
 void qp_set_state(struct qp *qp, enum ibv_qp_state state);
 /* Works out what follows from qp->attr. */
 void qp_find_path(struct qp *qp);
+/* Its port has gone down, or come back. */
+void qp_follow_port(struct qp *qp);
 COLD void qp_check_drained(struct qp *qp);
 PRINTF_LIKE(2, 3) COLD void qp_blame(struct qp *qp, const char *format, ...);
 COLD void drops_add(struct drops *drops, uint32_t source, const char *cause);
@@ -136,6 +139,17 @@ static inline struct qp *qp_find(const struct engine *engine, uint32_t qpn)
 static inline bool qp_is_stand_in(const struct qp *qp)
 {
 	return qp->type == IBV_QPT_XRC_RECV;
+}
+
+static inline bool qp_port_is_down(const struct qp *qp)
+{
+	return qp->engine->port_is_down[device_of_port(qp->port)];
+}
+
+/* Ahead of time, so that the data path has one test for both causes. */
+static inline void qp_check_cut_off(struct qp *qp)
+{
+	qp->is_cut_off = qp->attr.pkey_index || qp_port_is_down(qp);
 }
 
 static inline uint32_t qp_expected_psn(const struct qp *qp)

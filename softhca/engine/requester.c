@@ -80,6 +80,13 @@ static COLD enum requester_state lose(struct qp *qp, const struct request *reque
 	return REQUESTER_IDLE;
 }
 
+static COLD enum requester_state lose_at_source(struct qp *qp, const struct request *request)
+{
+	if (qp_port_is_down(qp))
+		return lose(qp, request, "an injected fault has taken its own port down");
+	return lose(qp, request, "its own pkey_index names an empty entry");
+}
+
 static COLD enum requester_state lack_peer(struct qp *qp, const struct request *request, int err)
 {
 	if (err == -ENOENT)
@@ -268,8 +275,8 @@ static enum requester_state transmit(struct run *run, struct request *request)
 
 	if (request->datagram)
 		follow_datagram(qp, request, &to);
-	if (unlikely(qp->attr.pkey_index))
-		return lose(qp, request, "its own pkey_index names an empty entry");
+	if (unlikely(qp->is_cut_off))
+		return lose_at_source(qp, request);
 	if (request->datagram && unlikely(to.qpn == QPN_MULTICAST))
 		return multicast(run, request, &to);
 	if (unlikely(to.fault))

@@ -33,8 +33,7 @@ static struct packet_start start_of(const struct qp *qp, bool outgoing)
 void shortcut_prepare(struct qp *qp)
 {
 	qp->is_plain = qp->type == IBV_QPT_RC && qp->established && !qp->path.fault &&
-		       !qp->attr.pkey_index &&
-		       (qp->state == IBV_QPS_RTR || qp->state == IBV_QPS_RTS);
+		       !qp->is_cut_off && (qp->state == IBV_QPS_RTR || qp->state == IBV_QPS_RTS);
 	qp->outgoing = start_of(qp, true);
 	qp->incoming = start_of(qp, false);
 }

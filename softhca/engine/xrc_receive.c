@@ -64,6 +64,7 @@ static void refresh(struct stand_in *stand_in)
 	qp->attr = record->attr;
 	qp->attr.path_mtu = min(qp->attr.path_mtu, PORT_MTU);
 	qp_find_path(qp);
+	qp_check_cut_off(qp);
 	if (qp->state == IBV_QPS_ERR || (gate ^ stand_in->gate) >> GATE_EPOCH_SHIFT)
 		abandon_message(qp);
 	stand_in->status = status;

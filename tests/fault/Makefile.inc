@@ -12,10 +12,11 @@ tests_fault_meaning_LDADD = layers/fault/libspec.la libibverbs/libibverbs.la
 
 tests_fault_scenarios_SOURCES = \
 	tests/fault/calls.c \
+	tests/fault/devices.c \
 	tests/fault/extended.c \
+	tests/fault/ports.c \
 	tests/fault/scenario.h \
 	tests/fault/scenarios.c \
-	tests/fault/states.c \
 	tests/fault/traffic.c
 tests_fault_scenarios_CFLAGS = $(TEST_C_FLAGS)
 tests_fault_scenarios_LDFLAGS = $(TEST_LINK_FLAGS)

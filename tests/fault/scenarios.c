@@ -12,8 +12,8 @@ static int run_one(const void *test)
 
 int main(int argc, char **argv)
 {
-	const struct scenario *tables[] = { call_scenarios, traffic_scenarios, state_scenarios,
-					    extended_scenarios };
+	const struct scenario *tables[] = { call_scenarios, traffic_scenarios, port_scenarios,
+					    device_scenarios, extended_scenarios };
 	bool passed = true;
 
 	for (size_t i = 0; i < ARRAY_SIZE(tables); i++)
