@@ -37,15 +37,9 @@ static struct xrc_registry *registry_of(const struct ibv_xrcd *xrcd)
 	return &private_of(xrcd->context)->xrc;
 }
 
-/* For a failure that no operation of the provider has shown to the layers. */
-static int refused(enum verbena_call_id call, int err)
-{
-	return announce_refusal(&(struct verbena_call){ .id = call }, err);
-}
-
 static int no_domain(enum verbena_call_id call)
 {
-	return refused(call, refuse(EINVAL, "the XRC domain is NULL"));
+	return announce_bare_refusal(call, refuse(EINVAL, "the XRC domain is NULL"));
 }
 
 struct ibv_xrc_domain *ibv_open_xrc_domain(struct ibv_context *context, int fd, int oflag)
@@ -57,9 +51,9 @@ struct ibv_xrc_domain *ibv_open_xrc_domain(struct ibv_context *context, int fd, 
 	};
 
 	if (fd == -1 && !(oflag & O_CREAT))
-		return as_null(
-			refused(VERBENA_CALL_open_xrc_domain,
-				refuse(EINVAL, "oflag is %#x; an fd of -1 needs O_CREAT", oflag)));
+		return as_null(announce_bare_refusal(
+			VERBENA_CALL_open_xrc_domain,
+			refuse(EINVAL, "oflag is %#x; an fd of -1 needs O_CREAT", oflag)));
 	return (struct ibv_xrc_domain *)call_open_xrcd(context, &attr);
 }
 
@@ -86,7 +80,7 @@ struct ibv_srq *ibv_create_xrc_srq(struct ibv_pd *pd, struct ibv_xrc_domain *d, 
 	if (!d)
 		return as_null(no_domain(VERBENA_CALL_create_xrc_srq));
 	if (!cq)
-		return as_null(refused(
+		return as_null(announce_bare_refusal(
 			VERBENA_CALL_create_xrc_srq,
 			refuse(EINVAL, "cq is NULL, but an XRC SRQ completes on its own CQ")));
 	srq = call_create_srq_ex(pd->context, &ex);
@@ -209,9 +203,9 @@ int ibv_unreg_xrc_rcv_qp(struct ibv_xrc_domain *d, uint32_t qpn)
 		list_remove(&known->entry);
 	pthread_mutex_unlock(&registry->mutex);
 	if (!known)
-		return as_errno(
-			refused(VERBENA_CALL_unreg_xrc_rcv_qp,
-				refuse(EINVAL, "this domain is not registered with QP %#x", qpn)));
+		return as_errno(announce_bare_refusal(
+			VERBENA_CALL_unreg_xrc_rcv_qp,
+			refuse(EINVAL, "this domain is not registered with QP %#x", qpn)));
 
 	/* Unlocked, since this waits for any thread that is converting one of the QP's events. */
 	error = call_destroy_qp(known->qp);

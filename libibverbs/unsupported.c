@@ -10,7 +10,7 @@ static int needs_newer_provider(enum verbena_call_id id)
 	int err = refuse(EOPNOTSUPP, "%s needs an operation that no provider of ABI 34 has",
 			 verbena_call_name(id));
 
-	return announce_refusal(&(struct verbena_call){ .id = id }, err);
+	return announce_bare_refusal(id, err);
 }
 
 struct ibv_dmah *ibv_alloc_dmah(struct ibv_context *context, struct ibv_dmah_init_attr *attr)

@@ -136,6 +136,12 @@ int announce_refusal(struct verbena_call *call, int err);
 #define VERBENA_REFUSED(name, context, object, err) \
 	announce_refusal(&VERBENA_CALL(name, context, object), err)
 
+/* The same for a call that names no context or object. */
+static inline int announce_bare_refusal(enum verbena_call_id id, int err)
+{
+	return announce_refusal(&(struct verbena_call){ .id = id }, err);
+}
+
 /* A destroy call's wait until *acknowledged, under the mutex, has reached the number delivered. */
 struct verbena_ack_wait {
 	pthread_mutex_t *mutex;
