@@ -5,6 +5,9 @@
  * There is no lock that a stopped process could hold. An id publishes its claim and then looks for
  * rivals; of two that claim at once, at least one sees the other and backs off. That is why every
  * access to a tag is sequentially consistent: each store in contend() pairs with sight_next().
+ *
+ * A search reads only the records whose entry in port_bytes matches. That byte is stored before the
+ * tag and means nothing without it, so one that a dead process leaves behind needs no clearing.
  */
 #include "softhca/cm/bindings.h"
 
@@ -17,6 +20,7 @@
 #define FIRST_UNPRIVILEGED_PORT 1024
 #define FIRST_EPHEMERAL_PORT 32768
 #define EPHEMERAL_PORTS 28232
+#define PORT_GUESSES 16
 #define CONTESTED_TRIES 8
 #define CONTESTED_PAUSE_US 500
 
@@ -41,13 +45,26 @@ static uint32_t service_of(const struct id *id, const union address *address)
 	return service <= TAG_SERVICE_MASK ? service : 0;
 }
 
+/* Moves @index on to the next record that may be of @service. */
+static bool skip_to_candidate(const struct fabric *fabric, uint32_t service, uint32_t *index)
+{
+	const uint8_t *bytes = (const uint8_t *)fabric->shared->port_bytes, *match;
+	uint32_t ready = table_ready(fabric, TABLE_BINDING), from = *index + 1;
+
+	match = from < ready ? memchr(bytes + from, (uint8_t)service, ready - from) : NULL;
+	if (match)
+		*index = match - bytes;
+	return match;
+}
+
 /* Goes on from the last sighting, which starts out zeroed. */
 static bool sight_next(const struct id *id, uint32_t service, struct sighting *seen)
 {
 	const struct fabric *fabric = id->cm->fabric;
-	uint32_t ready = table_ready(fabric, TABLE_BINDING);
 
-	while (++seen->index < ready) {
+	/* For the plain loads in memchr(). Pairs with the store of a port's byte in contend(). */
+	atomic_thread_fence(memory_order_seq_cst);
+	while (skip_to_candidate(fabric, service, &seen->index)) {
 		const struct binding *binding = binding_at(id, seen->index);
 		int slot;
 
@@ -109,6 +126,7 @@ static int contend(const struct id *id, uint64_t tag, bool exclusive)
 	struct binding *binding = binding_at(id, id->binding);
 	uint64_t old = atomic_load(&binding->tag);
 
+	atomic_store(&id->cm->fabric->shared->port_bytes[id->binding], (uint8_t)tag);
 	for (int tries = CONTESTED_TRIES;; tries--) {
 		bool contested = false;
 		int error;
@@ -139,14 +157,32 @@ static int take_given_port(const struct id *id, const union address *address)
 	return error ? refuse_port(address, error) : 0;
 }
 
-static int take_any_port(const struct id *id, union address *address)
+/* It looks first, since even a passing claim can stand in the way of the port's holder. */
+static bool take_if_free(const struct id *id, uint32_t service)
+{
+	return !sight_next(id, service, &(struct sighting){ 0 }) &&
+	       !contend(id, tag_of(id, service), true);
+}
+
+/* These two take one of the ephemeral services that begin at @first, and give its offset or -1. */
+static int guess_port(const struct id *id, uint32_t first)
+{
+	for (int guesses = 0; guesses < PORT_GUESSES; guesses++) {
+		int offset = (int)(fabric_random() % EPHEMERAL_PORTS);
+
+		if (take_if_free(id, first + offset))
+			return offset;
+	}
+	return -1;
+}
+
+/* For a space that is nearly full: one pass over all the records shows what is worth a try. */
+static int search_for_port(const struct id *id, uint32_t first)
 {
 	uint64_t taken[EPHEMERAL_PORTS / 64 + 1] = { 0 };
 	uint32_t ready = table_ready(id->cm->fabric, TABLE_BINDING);
-	uint32_t first = service_of(id, address) + FIRST_EPHEMERAL_PORT;
-	uint32_t start = fabric_random() % EPHEMERAL_PORTS;
+	int start = (int)(fabric_random() % EPHEMERAL_PORTS);
 
-	/* One pass to skip what is plainly in use, so that a nearly full space is no slower. */
 	for (uint32_t index = 0; index < ready; index++) {
 		const struct binding *binding = binding_at(id, index);
 		uint32_t offset = (uint32_t)atomic_load(&binding->tag) - first;
@@ -154,16 +190,26 @@ static int take_any_port(const struct id *id, union address *address)
 		if (offset < EPHEMERAL_PORTS && binding->claim.network == id->network)
 			taken[offset / 64] |= UINT64_C(1) << offset % 64;
 	}
-	for (uint32_t i = 0; i < EPHEMERAL_PORTS; i++) {
-		uint32_t offset = (start + i) % EPHEMERAL_PORTS;
+	for (int i = 0; i < EPHEMERAL_PORTS; i++) {
+		int offset = (start + i) % EPHEMERAL_PORTS;
 
-		if (taken[offset / 64] >> offset % 64 & 1 ||
-		    contend(id, tag_of(id, first + offset), true))
-			continue;
-		address_set_port(address, FIRST_EPHEMERAL_PORT + offset);
-		return 0;
+		if (!(taken[offset / 64] >> offset % 64 & 1) && take_if_free(id, first + offset))
+			return offset;
 	}
-	return refuse(EADDRNOTAVAIL, "all %d ephemeral ports are in use", EPHEMERAL_PORTS);
+	return -1;
+}
+
+static int take_any_port(const struct id *id, union address *address)
+{
+	uint32_t first = service_of(id, address) + FIRST_EPHEMERAL_PORT;
+	int offset = guess_port(id, first);
+
+	if (offset < 0)
+		offset = search_for_port(id, first);
+	if (offset < 0)
+		return refuse(EADDRNOTAVAIL, "all %d ephemeral ports are in use", EPHEMERAL_PORTS);
+	address_set_port(address, FIRST_EPHEMERAL_PORT + offset);
+	return 0;
 }
 
 int binding_take(struct id *id, union address *address)

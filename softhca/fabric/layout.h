@@ -157,6 +157,8 @@ struct fabric_shared {
 	alignas(4096) _Atomic uint16_t owners[TABLE_ENTRIES]; /* slot + 1; 0 if free */
 	struct table_record records[TABLE_ENTRIES];
 	struct common commons[FABRIC_COMMONS];
+	/* The low byte of each binding's port, or of its last. A search skips records by these. */
+	_Atomic uint8_t port_bytes[TABLE_BINDING_SIZE];
 };
 
 #define LINK_CELLS 256

@@ -45,6 +45,8 @@ static int grow(struct fabric *fabric, enum table_kind kind, uint32_t ready)
 	if (!err)
 		err = fabric_reserve(fabric, table_record(fabric, kind, ready),
 				     more * sizeof(struct table_record));
+	if (!err && kind == TABLE_BINDING)
+		err = fabric_reserve(fabric, &fabric->shared->port_bytes[ready], more);
 	if (!err)
 		fabric_raise(&fabric->shared->header.entries_ready[kind], ready + more);
 	return err;

@@ -1,16 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/*
- * The software device's limits on ids: each can be reached, and the next is refused until one goes.
- *
- * A bind looks at every binding, so making them all is slow. Unless VERBENA_TEST_SLOW is
- * set, most are written straight into the fabric's tables instead.
- */
+/* The software device's limits on ids: each is reached, and the next refused until one goes. */
 #include <fcntl.h>
 #include <limits.h>
 #include <sys/mman.h>
 
 #include "libibverbs/driver.h"
-#include "softhca/fabric/binding.h"
 #include "softhca/fabric/table.h"
 #include "tests/cm/fixture.h"
 
@@ -20,7 +14,6 @@ enum {
 	EPHEMERAL_PORTS = 28232,
 	FIRST_UNPRIVILEGED_PORT = 1024,
 	PORTS_PER_SPACE = 40000,
-	FEW = 3,
 };
 
 static struct fabric_shared *fabric;
@@ -39,31 +32,19 @@ static int map_fabric(void **state)
 	return fabric == MAP_FAILED;
 }
 
-/* Gives the last @count entries of a table to this process, the only member. */
-static void stand_in(enum table_kind kind, uint32_t count)
+/* Gives the last @count multicast attachments to this process, the only member. */
+static void stand_in_for_attachments(uint32_t count)
 {
-	const struct table_shape *table = &table_shapes[kind];
-
-	fabric->header.entries_ready[kind] = table->size;
-	for (uint32_t i = table->size - count; i < table->size; i++)
-		fabric->owners[table->first + i] = 1;
+	fabric->header.entries_ready[TABLE_GROUP] = TABLE_GROUP_SIZE;
+	for (uint32_t i = TABLE_GROUP_SIZE - count; i < TABLE_GROUP_SIZE; i++)
+		fabric->owners[TABLE_GROUP_FIRST + i] = 1;
 }
 
-static struct binding *binding_at(uint32_t index)
-{
-	return (struct binding *)&fabric->records[TABLE_BINDING_FIRST + index];
-}
-
-static int clear_tables(void **state)
+static int destroy_all(void **state)
 {
 	while (id_count)
 		must(rdma_destroy_id(ids[--id_count]));
-	tear_down(state);
-	for (uint32_t i = TABLE_RESERVED; i < TABLE_BINDING_SIZE; i++) {
-		binding_at(i)->tag = 0;
-		fabric->owners[TABLE_BINDING_FIRST + i] = fabric->owners[TABLE_GROUP_FIRST + i] = 0;
-	}
-	return 0;
+	return tear_down(state);
 }
 
 static void bind_another(enum rdma_port_space ps, uint16_t port)
@@ -86,11 +67,9 @@ static void bound_ids_reach_their_limit(void **state)
 	union address here = address_here(0),
 		      there = address_here(rdma_get_src_port(pair.listener));
 	/* The listener and the client have one each. An accepted id needs none. */
-	unsigned int room = PUBLISHED_ENTRIES - 2, real = getenv("VERBENA_TEST_SLOW") ? room : FEW;
+	unsigned int room = PUBLISHED_ENTRIES - 2;
 
-	if (real < room)
-		stand_in(TABLE_BINDING, room - real);
-	for (unsigned int i = 0; i < real; i++)
+	for (unsigned int i = 0; i < room; i++)
 		bind_another(i < PORTS_PER_SPACE ? RDMA_PS_UDP : RDMA_PS_IB,
 			     FIRST_UNPRIVILEGED_PORT + i % PORTS_PER_SPACE);
 	assert_refused(rdma_bind_addr(extra, &here.any), ENOMEM, "65472 bound ids");
@@ -107,30 +86,14 @@ static void bound_ids_reach_their_limit(void **state)
 	assert_carries_a_message(pair.client, pair.server);
 }
 
-/* Copies of the one binding that there is, on the ports after it. */
-static void stand_in_for_ports(uint32_t count)
-{
-	const struct binding *model = binding_at(TABLE_RESERVED);
-
-	assert_int_equal(binding_port(model->tag), FIRST_EPHEMERAL_PORT);
-	stand_in(TABLE_BINDING, count);
-	for (uint32_t i = 1; i <= count; i++) {
-		binding_at(TABLE_BINDING_SIZE - i)->claim = model->claim;
-		binding_at(TABLE_BINDING_SIZE - i)->tag = model->tag + i;
-	}
-}
-
 static void ephemeral_ports_run_out(void **state)
 {
-	unsigned int room = EPHEMERAL_PORTS - 1, real = getenv("VERBENA_TEST_SLOW") ? room : FEW;
 	struct rdma_cm_id *extra = new_id(server_channel, RDMA_PS_TCP);
 	union address here = address_here(0);
 	__be16 freed;
 
 	bind_another(RDMA_PS_TCP, FIRST_EPHEMERAL_PORT);
-	if (real < room)
-		stand_in_for_ports(room - real);
-	for (unsigned int i = 0; i < real; i++)
+	for (unsigned int i = 1; i < EPHEMERAL_PORTS; i++)
 		bind_another(RDMA_PS_TCP, 0);
 	assert_refused(rdma_bind_addr(extra, &here.any), EADDRNOTAVAIL, "28232 ephemeral ports");
 	new_bound_id(RDMA_PS_UDP);
@@ -155,7 +118,7 @@ static void a_join_beyond_the_attachments_ends_in_an_error(void **state)
 	union address group = address_of("239.1.2.3", 0);
 	struct rdma_cm_id *last, *extra;
 
-	stand_in(TABLE_GROUP, PUBLISHED_ENTRIES - 1);
+	stand_in_for_attachments(PUBLISHED_ENTRIES - 1);
 	last = join(&group);
 	expect(server_channel, MULTICAST_JOIN);
 	extra = join(&group);
@@ -170,10 +133,10 @@ static void a_join_beyond_the_attachments_ends_in_an_error(void **state)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test_setup_teardown(ephemeral_ports_run_out, set_up, clear_tables),
-		cmocka_unit_test_setup_teardown(bound_ids_reach_their_limit, set_up, clear_tables),
+		cmocka_unit_test_setup_teardown(ephemeral_ports_run_out, set_up, destroy_all),
+		cmocka_unit_test_setup_teardown(bound_ids_reach_their_limit, set_up, destroy_all),
 		cmocka_unit_test_setup_teardown(a_join_beyond_the_attachments_ends_in_an_error,
-						set_up, clear_tables),
+						set_up, destroy_all),
 	};
 
 	return cmocka_run_group_tests(tests, map_fabric, NULL);
