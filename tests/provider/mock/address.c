@@ -113,6 +113,32 @@ static void ip_based_gid_is_resolved_as_a_neighbour(void **state)
 	assert_refused(provider.create_ah(card.pd, &attr), ETIMEDOUT, "");
 }
 
+static void service_level_loses_the_bits_that_its_fields_lack(void **state)
+{
+	union ibv_gid tagged = link_local;
+	struct ibv_ah_attr attr;
+
+	tagged.raw[11] = 0x01;
+	tagged.raw[12] = 0x23;
+	attr = routed(tagged);
+	attr.sl = 0xf5;
+	assert_words(segment_for(attr), PORT_2_PD, 0x00864321, 0x00030040, 0x5a712345);
+	use_ethernet(0);
+	attr.sl = 0xfd;
+	assert_words(segment_for(attr), PORT_2_PD | VLAN, 0x00800000, 0x00030040, 0xaa712345,
+		     0xfe800000, 0, 0x0202c901, 0x230a0b0c, QPN_AND_QKEY, 0xa1230002, 0xc90a0b0c);
+}
+
+/* The distribution's provider, like the kernel's driver, lets the excess into its neighbours. */
+static void flow_label_past_20_bits_is_taken_and_spares_its_neighbours(void **state)
+{
+	struct ibv_ah_attr attr = routed(link_local);
+
+	attr.grh.flow_label = 0xfff12345;
+	assert_words(segment_for(attr), PORT_2_PD, 0x00864321, 0x00030040,
+		     provider_is_ours ? 0x5a712345 : 0xfff12345);
+}
+
 static void checksum_offload_needs_the_capability(void **state)
 {
 	struct qp *qp = ready_qp(IBV_QPT_UD, (struct ibv_qp_cap){ 0 });
@@ -144,6 +170,8 @@ static const struct CMUnitTest common[] = {
 	TEST(link_local_gid_gives_the_mac_and_vlan),
 	TEST(multicast_gid_gives_a_group_mac_on_the_source_vlan),
 	TEST(ip_based_gid_is_resolved_as_a_neighbour),
+	TEST(service_level_loses_the_bits_that_its_fields_lack),
+	TEST(flow_label_past_20_bits_is_taken_and_spares_its_neighbours),
 	TEST(checksum_offload_needs_the_capability),
 };
 
