@@ -49,8 +49,10 @@ int rdma_accept(struct rdma_cm_id *id, struct rdma_conn_param *conn_param)
 
 	getnameinfo(rdma_get_peer_addr(id), sizeof(struct sockaddr_storage), host, sizeof(host),
 		    NULL, 0, NI_NUMERICHOST);
-	return note(REAL(rdma_accept)(id, conn_param), "accept %s with %s QP\n", host,
-		    id->qp ? "the id's" : "its own");
+	/* Beforehand: once the client has its answer, the test may end this server at any moment.
+	 */
+	note(0, "accept %s with %s QP\n", host, id->qp ? "the id's" : "its own");
+	return REAL(rdma_accept)(id, conn_param);
 }
 
 int rdma_establish(struct rdma_cm_id *id)

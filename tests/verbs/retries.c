@@ -175,8 +175,8 @@ static void peer_that_gets_ready_in_time_is_reached(struct pair *p)
 {
 	struct work work = work_for(&p->a, p->opcode, 3000);
 
-	/* 67 ms each time. The first packet may find the peer in RTR, which raises an event. */
-	p->a.attr.timeout = 14;
+	/* 134 ms each time. The first packet may find the peer in RTR, which raises an event. */
+	p->a.attr.timeout = 15;
 	ignore_events(p->b.host);
 	bring_to(&p->a, IBV_QPS_RTS);
 	bring_to(&p->b, IBV_QPS_INIT);
