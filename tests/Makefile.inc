@@ -40,7 +40,7 @@ test-programs: stage
 check-local: stage
 	$(srcdir)/tests/run $${CASES:+"$$CASES"}
 
-EXTRA_DIST += tests/asan.supp tests/run tests/tap.sh
+EXTRA_DIST += tests/asan.supp tests/descriptors.h tests/run tests/tap.sh
 
 clean-local:
 	rm -rf stage stage.root stage.log stage.stamp

@@ -5,6 +5,7 @@
 #include <sys/resource.h>
 
 #include "tests/cm/fixture.h"
+#include "tests/descriptors.h"
 
 enum {
 	WARM_UP = 500,
@@ -42,9 +43,7 @@ static struct usage measure(void)
 	fclose(statm);
 	/* The heap is judged by what is in use, since it is trimmed only now and then. */
 	usage.mapped = strtoul(pages, NULL, 10) * sysconf(_SC_PAGESIZE) - mallinfo2().arena;
-	tally = (struct usage){ 0 };
-	must(nftw("/proc/self/fd", count_entry, 4, FTW_PHYS));
-	usage.descriptors = tally.files;
+	usage.descriptors = count_descriptors().open;
 	tally = (struct usage){ 0 };
 	must(folder && nftw(folder, count_entry, 4, FTW_PHYS));
 	usage.files = tally.files;

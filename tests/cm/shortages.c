@@ -7,6 +7,7 @@
 #include <sys/resource.h>
 
 #include "tests/cm/fixture.h"
+#include "tests/descriptors.h"
 #include "tests/driver/scarcity.h"
 #include "util/reason.h"
 
@@ -191,12 +192,12 @@ static void each_allocation_can_fail(void **state)
 static void each_descriptor_can_be_the_last(void **state)
 {
 	scenario *attempt = *state;
-	int lowest_free = dup(STDIN_FILENO), slack = 0;
+	int lowest_free = count_descriptors().lowest_free, slack = 0;
 	struct rlimit usual;
 	bool worked;
 
 	expected_error = EMFILE;
-	must(close(lowest_free) || getrlimit(RLIMIT_NOFILE, &usual));
+	must(getrlimit(RLIMIT_NOFILE, &usual));
 	do {
 		must(setrlimit(RLIMIT_NOFILE,
 			       &(struct rlimit){ lowest_free + slack++, usual.rlim_max }));

@@ -1,12 +1,12 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* Fails each request for memory in each call that creates something, and looks for what is left. */
-#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "softhca/fabric/layout.h"
+#include "tests/descriptors.h"
 #include "tests/driver/creations.h"
 #include "tests/driver/scarcity.h"
 #include "tests/softhca/support.h"
@@ -63,18 +63,6 @@ static long count_numbers(void)
 	return count;
 }
 
-static long count_descriptors(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	long count = 0;
-
-	assert_non_null(folder);
-	while (readdir(folder))
-		count++;
-	closedir(folder);
-	return count;
-}
-
 /* The lowest free handles are given first, so one that is taken raises the sum of the next few. */
 static long sum_free_handles(struct ibv_context *context)
 {
@@ -93,7 +81,7 @@ static long sum_free_handles(struct ibv_context *context)
 
 static struct holdings count_holdings(struct ibv_context *context)
 {
-	struct holdings now = { { count_descriptors(), mapped_bytes(), count_numbers() } };
+	struct holdings now = { { count_descriptors().open, mapped_bytes(), count_numbers() } };
 	struct stat file;
 
 	if (!context) {

@@ -11,6 +11,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tests/descriptors.h"
 #include "tests/driver/creations.h"
 #include "util/reason.h"
 
@@ -42,10 +43,7 @@ static void restore_limit(void)
 
 static void limit_descriptors(const struct ground *ground, unsigned int slack)
 {
-	int lowest_free = dup(ground->context->cmd_fd);
-
-	close(lowest_free);
-	lower_limit(RLIMIT_NOFILE, lowest_free + slack);
+	lower_limit(RLIMIT_NOFILE, count_descriptors().lowest_free + slack);
 }
 
 static void limit_address_space(const struct ground *ground, unsigned int slack)

@@ -4,6 +4,7 @@
 #include <infiniband/verbena.h>
 #include <sys/resource.h>
 
+#include "tests/descriptors.h"
 #include "tests/rsocket/fixture.h"
 
 union ip_address parse_address(const char *text)
@@ -137,8 +138,7 @@ void limit_descriptors(int slack)
 	assert_return_code(setrlimit(RLIMIT_NOFILE, &usual), errno);
 	if (slack < 0)
 		return;
-	lowest_free = open("/dev/null", O_RDONLY);
-	close(lowest_free);
+	lowest_free = count_descriptors().lowest_free;
 	assert_return_code(
 		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ lowest_free + slack, usual.rlim_max }),
 		errno);

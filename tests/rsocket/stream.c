@@ -1,10 +1,10 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* A stream behaves as a TCP socket does. */
-#include <dirent.h>
 #include <signal.h>
 #include <stdio.h>
 #include <sys/wait.h>
 
+#include "tests/descriptors.h"
 #include "tests/rsocket/fixture.h"
 
 static char scratch[1 << 16];
@@ -315,25 +315,13 @@ static void mappings_give_their_credits_back(void **state)
 	}
 }
 
-static int count_descriptors(void)
-{
-	DIR *folder = opendir("/proc/self/fd");
-	int count = 0;
-
-	while (folder && readdir(folder))
-		count++;
-	if (folder)
-		closedir(folder);
-	return count;
-}
-
 static void connections_leave_no_descriptors(void **state)
 {
-	int before = count_descriptors();
+	int before = count_descriptors().open;
 
 	for (int i = 0; i < 10; i++)
 		close_pair(connect_pair(make_small));
-	assert_int_equal(count_descriptors(), before);
+	assert_int_equal(count_descriptors().open, before);
 }
 
 /* A listener can only reject what it has no descriptors for. */

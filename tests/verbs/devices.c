@@ -1,12 +1,9 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The device list, queries, and the descriptors that an open device holds. */
-#include <dirent.h>
 #include <endian.h>
-#include <fcntl.h>
-#include <stdlib.h>
 
+#include "tests/descriptors.h"
 #include "tests/verbs/fixture/fixture.h"
-#include "util/number.h"
 
 static struct ibv_device *find(struct ibv_device **list, const char *name)
 {
@@ -188,29 +185,6 @@ static void default_partition_is_first(struct pair *p)
 	displace_reason(host);
 	assert_int_equal(ibv_query_pkey(host->context, PORT, host->port.pkey_tbl_len, &pkey), -1);
 	assert_reason(host, LIBRARY, "p_?key");
-}
-
-struct descriptors {
-	int open, inheritable;
-};
-
-static struct descriptors count_descriptors(void)
-{
-	struct descriptors count = { 0 };
-	DIR *directory = opendir("/proc/self/fd");
-	struct dirent *entry;
-	unsigned long long fd;
-
-	if (!directory)
-		abort();
-	while ((entry = readdir(directory))) {
-		if (!parse_number(entry->d_name, 10, 0, INT32_MAX, &fd))
-			continue;
-		count.open++;
-		count.inheritable += fcntl((int)fd, F_GETFD) == 0;
-	}
-	closedir(directory);
-	return count;
 }
 
 static struct descriptors at_start;
