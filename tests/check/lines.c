@@ -109,20 +109,6 @@ void expect_no_line(void)
 			fail_because("unexpected: %s", lines[i]);
 }
 
-void in_child(int (*function)(struct pair *p), struct pair *p)
-{
-	int status;
-	pid_t pid;
-
-	fflush(NULL);
-	pid = fork();
-	assert_return_code(pid, errno);
-	if (!pid)
-		exit(function(p));
-	assert_int_equal(waitpid(pid, &status, 0), pid);
-	assert_int_equal(status, 0);
-}
-
 void await_failure(struct end *end, bool of_receive)
 {
 	struct ibv_cq *cq = of_receive ? end->recv_cq : end->send_cq;

@@ -19,9 +19,6 @@ PRINTF_LIKE(2, 3) void expect_line_polling(struct ibv_cq *cq, const char *format
 void allow_lines(const char *pattern);
 void expect_no_line(void);
 
-/* Runs @function in a child, which then leaves by exit(). Its status must be 0. */
-void in_child(int (*function)(struct pair *p), struct pair *p);
-
 /* The end's next send, or receive, completes with any error. Devices differ in which. */
 void await_failure(struct end *end, bool of_receive);
 

@@ -183,9 +183,9 @@ static int do_nothing(struct pair *p)
 
 static void use_after_fork_names_the_fork(struct pair *p)
 {
-	in_child(do_nothing, p);
+	assert_child_succeeds(p, do_nothing, exit);
 	expect_no_line();
-	in_child(use_parents_context, p);
+	assert_child_succeeds(p, use_parents_context, exit);
 	expect_line(
 		"^ibv_query_port after fork: process [0-9]+ uses the context on %s that process %d "
 		"opened.*; open the device again",
@@ -211,7 +211,7 @@ static int leave_objects(struct pair *p)
 
 static void objects_alive_at_exit_are_listed(struct pair *p)
 {
-	in_child(leave_objects, p);
+	assert_child_succeeds(p, leave_objects, exit);
 	expect_line("^still alive at exit on %s: CQ 0x[0-9a-f]+, PD 0x[0-9a-f]+; destroy",
 		    p->a.host->name);
 	expect_line("^still alive at exit: CM id 0x[0-9a-f]+, CM event channel \\(fd [0-9]+\\);");
@@ -227,7 +227,7 @@ static int close_too_soon(struct pair *p)
 
 static void objects_alive_at_close_are_listed(struct pair *p)
 {
-	in_child(close_too_soon, p);
+	assert_child_succeeds(p, close_too_soon, exit);
 	expect_line("^still alive at ibv_close_device on %s: PD 0x[0-9a-f]+;", p->a.host->name);
 }
 
@@ -244,7 +244,7 @@ static int repeat_mistakes(struct pair *p)
 
 static void repeats_are_counted(struct pair *p)
 {
-	in_child(repeat_mistakes, p);
+	assert_child_succeeds(p, repeat_mistakes, exit);
 	expect_line("cqe is 0");
 	expect_line("^repeated 99 more times: ibv_create_cq .* EINVAL$");
 	for (int i = 0; i < 8; i++)

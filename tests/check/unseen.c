@@ -1,5 +1,7 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /* The lines for failures that a program does not poll, and for messages that vanish. */
+#include <stdlib.h>
+
 #include "tests/check/lines.h"
 
 #define FAILED "^QP %#x has failed, and no completion that says so has been polled: "
@@ -58,14 +60,14 @@ static int fail_and_destroy(struct pair *p)
 
 static void failure_is_reported_at_exit(struct pair *p)
 {
-	in_child(fail_and_exit, p);
+	assert_child_succeeds(p, fail_and_exit, exit);
 	expect_line("^QP 0x[0-9a-f]+ has failed, and no completion that says so");
 	expect_line("^still alive at exit");
 }
 
 static void failure_is_reported_when_the_qp_is_destroyed(struct pair *p)
 {
-	in_child(fail_and_destroy, p);
+	assert_child_succeeds(p, fail_and_destroy, exit);
 	expect_line("^QP 0x[0-9a-f]+ has failed, and no completion that says so");
 }
 

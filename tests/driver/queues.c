@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 #include "tests/driver/raw.h"
@@ -266,16 +265,10 @@ static int use_inherited_queues(struct pair *p)
 static void child_has_no_queues_and_takes_no_completion(struct pair *p)
 {
 	struct work work = work_for(&p->a, IBV_WR_RDMA_WRITE, 8);
-	int status;
-	pid_t pid;
 
 	assert_true(count_queue_mappings() > 0);
 	post(&p->a, &work);
-	pid = fork();
-	if (!pid)
-		_exit(use_inherited_queues(p));
-	assert_int_equal(waitpid(pid, &status, 0), pid);
-	assert_int_equal(status, 0);
+	assert_child_succeeds(p, use_inherited_queues, _exit);
 	assert_done(&p->a, &work, 0);
 	transfer(&p->a, IBV_WR_SEND, 64);
 }

@@ -27,20 +27,6 @@ static struct ibv_context *open_first_device(void)
 	return context;
 }
 
-static void assert_succeeds_in_a_child(int (*function)(struct pair *p), struct pair *p)
-{
-	int status;
-	pid_t pid;
-
-	fflush(NULL);
-	pid = fork();
-	assert_return_code(pid, errno);
-	if (!pid)
-		_exit(function(p));
-	assert_int_equal(waitpid(pid, &status, 0), pid);
-	assert_int_equal(status, 0);
-}
-
 static int open_and_close_often(struct pair *p)
 {
 	int threads = 0, descriptors = 0;
@@ -68,7 +54,7 @@ static int open_and_close_often(struct pair *p)
 
 static void one_thread_serves_all_contexts_and_ends_with_the_last(struct pair *p)
 {
-	assert_succeeds_in_a_child(open_and_close_often, p);
+	assert_child_succeeds(p, open_and_close_often, _exit);
 }
 
 static int close_with_a_region_that_is_older_than_its_pd(struct pair *p)
@@ -86,7 +72,7 @@ static int close_with_a_region_that_is_older_than_its_pd(struct pair *p)
 /* The wrong order shows under AddressSanitizer. */
 static void closing_ends_a_region_before_the_pd_that_it_moved_to(struct pair *p)
 {
-	assert_succeeds_in_a_child(close_with_a_region_that_is_older_than_its_pd, p);
+	assert_child_succeeds(p, close_with_a_region_that_is_older_than_its_pd, _exit);
 }
 
 static int use_what_was_inherited(struct pair *p)
@@ -102,7 +88,7 @@ static int use_what_was_inherited(struct pair *p)
 
 static void child_cannot_use_or_harm_what_it_inherited(struct pair *p)
 {
-	assert_succeeds_in_a_child(use_what_was_inherited, p);
+	assert_child_succeeds(p, use_what_was_inherited, _exit);
 	transfer(&p->a, IBV_WR_RDMA_WRITE, 64);
 	transfer(&p->b, IBV_WR_SEND, 64);
 }
@@ -114,7 +100,7 @@ static int open_and_exec(struct pair *p)
 
 static void child_that_opens_the_device_and_execs_harms_nothing(struct pair *p)
 {
-	assert_succeeds_in_a_child(open_and_exec, p);
+	assert_child_succeeds(p, open_and_exec, _exit);
 	transfer(&p->b, IBV_WR_RDMA_WRITE, 64);
 	transfer(&p->a, IBV_WR_SEND, 64);
 }
@@ -135,7 +121,7 @@ static int open_and_end_the_main_thread(struct pair *p)
 
 static void process_ends_with_its_last_own_thread(struct pair *p)
 {
-	assert_succeeds_in_a_child(open_and_end_the_main_thread, p);
+	assert_child_succeeds(p, open_and_end_the_main_thread, _exit);
 }
 
 static int print_with_no_standard_descriptors(struct pair *p)
@@ -154,7 +140,7 @@ static int print_with_no_standard_descriptors(struct pair *p)
 
 static void output_of_a_daemon_does_not_land_in_the_fabric(struct pair *p)
 {
-	assert_succeeds_in_a_child(print_with_no_standard_descriptors, p);
+	assert_child_succeeds(p, print_with_no_standard_descriptors, _exit);
 	add_host(p, true, NULL);
 }
 

@@ -4,19 +4,11 @@
 
 #include "tests/verbs/fixture/fixture.h"
 
-/* The easiest asynchronous event to cause. */
-static void drain(struct end *end)
-{
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
-
-	assert_int_equal(modify_qp(end, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY), 0);
-}
-
 static void destroying_a_qp_waits_for_its_events_to_be_acknowledged(struct pair *p)
 {
 	struct late_ack ack = { 0 };
 
-	drain(&p->a);
+	start_draining(&p->a);
 	assert_true(is_readable(p->a.host->context->async_fd, PATIENCE_MS));
 	assert_int_equal(ibv_get_async_event(p->a.host->context, &ack.event), 0);
 	assert_destroy_waits(p, p->a.qp, &ack);
@@ -24,9 +16,9 @@ static void destroying_a_qp_waits_for_its_events_to_be_acknowledged(struct pair 
 
 static void unread_event_goes_with_its_qp_and_others_stay(struct pair *p)
 {
-	drain(&p->a);
+	start_draining(&p->a);
 	assert_true(is_readable(p->a.host->context->async_fd, PATIENCE_MS));
-	drain(&p->b);
+	start_draining(&p->b);
 	assert_int_equal(destroy(p->a.host, p->a.qp), 0);
 	assert_event(p->b.host, IBV_EVENT_SQ_DRAINED, p->b.qp);
 }
@@ -40,7 +32,7 @@ static void asynchronous_events_work_under_epoll_and_without_blocking(struct pai
 	make_nonblocking(context->async_fd);
 	assert_int_equal(ibv_get_async_event(context, &event), -1);
 	assert_int_equal(errno, EAGAIN);
-	drain(&p->a);
+	start_draining(&p->a);
 	assert_true(epoll_is_ready(epoll, PATIENCE_MS));
 	assert_event(p->a.host, IBV_EVENT_SQ_DRAINED, p->a.qp);
 	assert_false(epoll_is_ready(epoll, 0));

@@ -2,14 +2,6 @@
 /* What a QP does in the states around RTS: INIT, RTR and SQD. */
 #include "tests/verbs/fixture/fixture.h"
 
-static void drain(struct end *end)
-{
-	struct ibv_qp_attr attr = { .qp_state = IBV_QPS_SQD, .en_sqd_async_notify = 1 };
-
-	assert_int_equal(modify_qp(end, &attr, IBV_QP_STATE | IBV_QP_EN_SQD_ASYNC_NOTIFY), 0);
-	end->attr.qp_state = IBV_QPS_SQD;
-}
-
 static void receive_posted_in_init_is_kept(struct pair *p)
 {
 	struct work work = work_for(&p->a, IBV_WR_SEND, 100);
@@ -41,7 +33,7 @@ static void first_request_in_rtr_establishes_communication(struct pair *p)
 
 static void idle_send_queue_drains_at_once(struct pair *p)
 {
-	drain(&p->a);
+	start_draining(&p->a);
 	assert_event(p->a.host, IBV_EVENT_SQ_DRAINED, p->a.qp);
 	assert_state(&p->a, IBV_QPS_SQD);
 	assert_false(query_qp(&p->a).sq_draining);
@@ -60,7 +52,7 @@ static void draining_waits_for_a_request_that_has_begun(struct pair *p)
 
 	post(&p->a, &work);
 	assert_idle(&p->a);
-	drain(&p->a);
+	start_draining(&p->a);
 	assert_idle(&p->a);
 	assert_no_event(p->a.host);
 	assert_true(query_qp(&p->a).sq_draining);
