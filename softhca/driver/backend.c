@@ -164,11 +164,11 @@ static void read_trouble(const struct qp *qp, struct verbena_qp_trouble *trouble
 {
 	if ((qp->state == IBV_QPS_ERR || qp->state == IBV_QPS_SQE) && qp->reason)
 		snprintf(trouble->failure, VERBENA_TROUBLE_SIZE, "%s", qp->reason);
-	if (qp->lost.cause && qp->lost.count == qp->sq.done.index)
-		snprintf(trouble->all_lost, VERBENA_TROUBLE_SIZE, "%s", qp->lost.cause);
-	if (qp->refused.cause)
-		snprintf(trouble->first_drop, VERBENA_TROUBLE_SIZE, "%s", qp->refused.cause);
-	trouble->dropped_from = qp->refused.source;
+	if (qp->lost_cause && qp->lost == qp->sq.done.index)
+		snprintf(trouble->all_lost, VERBENA_TROUBLE_SIZE, "%s", qp->lost_cause);
+	if (qp->dropped_cause)
+		snprintf(trouble->first_drop, VERBENA_TROUBLE_SIZE, "%s", qp->dropped_cause);
+	trouble->dropped_from = qp->dropped_from;
 }
 
 static int soft_find_trouble(int fd, unsigned int qpn, struct verbena_qp_trouble *trouble)

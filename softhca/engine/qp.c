@@ -116,13 +116,28 @@ void qp_blame(struct qp *qp, const char *format, ...)
 	atomic_store_explicit(&qp->engine->has_blamed, true, memory_order_relaxed);
 }
 
-void drops_add(struct drops *drops, uint32_t source, const char *cause)
+void qp_note_lost(struct qp *qp, const char *cause)
 {
-	drops->count++;
-	if (drops->cause)
+	qp->lost++;
+	if (!qp->lost_cause)
+		qp->lost_cause = strdup(cause);
+}
+
+void qp_note_dropped(struct qp *qp, uint32_t source, const char *cause)
+{
+	if (qp->dropped_cause)
 		return;
-	drops->source = source;
-	drops->cause = strdup(cause);
+	qp->dropped_from = source;
+	qp->dropped_cause = strdup(cause);
+}
+
+void qp_forget_troubles(struct qp *qp)
+{
+	free(qp->reason);
+	free(qp->lost_cause);
+	free(qp->dropped_cause);
+	qp->reason = qp->lost_cause = qp->dropped_cause = NULL;
+	qp->lost = 0;
 }
 
 static unsigned int direct_access(const struct qp *qp)
@@ -228,11 +243,7 @@ static void reset(struct qp *qp)
 	qp->receive.segments = NULL;
 	qp->established = false;
 	qp->attr = (struct ibv_qp_attr){ 0 };
-	free(qp->reason);
-	qp->reason = NULL;
-	free(qp->lost.cause);
-	free(qp->refused.cause);
-	qp->lost = qp->refused = (struct drops){ 0 };
+	qp_forget_troubles(qp);
 	qp_set_state(qp, IBV_QPS_RESET);
 	qp_set_wait(qp, QP_NOT_WAITING);
 	show_connection(qp);

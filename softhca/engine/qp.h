@@ -48,13 +48,6 @@ struct send_queue {
 	struct flight landing;
 };
 
-/* UD and UC messages that went nowhere. */
-struct drops {
-	uint32_t count;
-	uint32_t source; /* of the first, as is the cause */
-	char *cause;
-};
-
 struct qp {
 	struct engine *engine;
 	uint32_t number;
@@ -89,8 +82,13 @@ struct qp {
 	void (*raise)(struct qp *qp, enum ibv_event_type event);
 	struct list_node node;
 	struct timer timer;
-	char *reason;		    /* for its error completions */
-	struct drops lost, refused; /* of those that it sent, and of those for it */
+	char *reason; /* for its error completions */
+
+	/* UD and UC messages that went nowhere. Each cause is that of the first. */
+	uint32_t lost; /* of those that it sent */
+	char *lost_cause;
+	uint32_t dropped_from; /* the sender of the first that it would not take */
+	char *dropped_cause;
 };
 
 /*
@@ -113,7 +111,9 @@ void qp_find_path(struct qp *qp);
 void qp_follow_port(struct qp *qp);
 COLD void qp_check_drained(struct qp *qp);
 PRINTF_LIKE(2, 3) COLD void qp_blame(struct qp *qp, const char *format, ...);
-COLD void drops_add(struct drops *drops, uint32_t source, const char *cause);
+COLD void qp_note_lost(struct qp *qp, const char *cause);
+COLD void qp_note_dropped(struct qp *qp, uint32_t source, const char *cause);
+void qp_forget_troubles(struct qp *qp);
 
 /* If its oldest request is being held back, says why. */
 bool qp_explain_wait(const struct qp *qp, char *text, size_t size);

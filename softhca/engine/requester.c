@@ -71,7 +71,7 @@ static COLD enum requester_state lose(struct qp *qp, const struct request *reque
 {
 	if (!qp->reliable) {
 		engine_count(qp->engine, COUNT_DROPS, 1);
-		drops_add(&qp->lost, qp->number, cause);
+		qp_note_lost(qp, cause);
 		return finish_piece(qp, request, request->length - qp->sq.next.offset);
 	}
 	if (qp->sq.in_flight)

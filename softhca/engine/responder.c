@@ -121,9 +121,9 @@ static void count_drop(struct engine *engine, const struct arrival *arrival, enu
 
 	engine_count(engine, COUNT_DROPS, 1);
 	if (qp && !qp->groups && !arrival->syndrome && qp->state != IBV_QPS_ERR)
-		drops_add(&qp->refused, arrival->packet.source_qpn,
-			  verdict == VERDICT_NOT_READY ? "it had no receive posted" :
-							 arrival->note);
+		qp_note_dropped(qp, arrival->packet.source_qpn,
+				verdict == VERDICT_NOT_READY ? "it had no receive posted" :
+							       arrival->note);
 }
 
 static COLD void refuse_arrival(struct peer *peer, const struct arrival *arrival,

@@ -81,7 +81,7 @@ static void dismiss(struct qp *qp)
 	abandon_message(qp);
 	sparse_clear(&qp->engine->qps, qp_index(qp->number));
 	list_remove(&qp->node);
-	free(qp->reason);
+	qp_forget_troubles(qp);
 	free(stand_in_of(qp));
 }
 
