@@ -16,7 +16,7 @@
 #include "util/base.h"
 
 #define FABRIC_MAGIC UINT64_C(0x00616e6562726576) /* "verbena" */
-#define FABRIC_VERSION 3
+#define FABRIC_VERSION 4
 #define FABRIC_MEMBERS 1024
 #define FABRIC_TURNS 64
 #define FABRIC_COMMONS (1U << 16)
