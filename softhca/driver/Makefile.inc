@@ -17,6 +17,8 @@ softhca_softhca_la_SOURCES += \
 	softhca/driver/heap.c \
 	softhca/driver/heap.h \
 	softhca/driver/identity.h \
+	softhca/driver/inherited.c \
+	softhca/driver/inherited.h \
 	softhca/driver/layer.c \
 	softhca/driver/layer.h \
 	softhca/driver/mapping.c \

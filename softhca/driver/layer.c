@@ -79,7 +79,10 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *verbs_context,
 	struct verbs_qp *whole = (struct verbs_qp *)qp;
 
 	if (qp && whole->comp_mask & VERBS_QP_EX) {
-		qp_of(context, qp->handle)->wr_complete = whole->qp_ex.wr_complete;
+		struct qp_object *object = qp_of(context, qp->handle);
+
+		object->verbs = &whole->qp_ex;
+		object->wr_complete = whole->qp_ex.wr_complete;
 		whole->qp_ex.wr_complete = wr_complete;
 	}
 	return qp;

@@ -66,7 +66,9 @@ struct qp_object {
 	struct ibv_qp_cap cap;
 	bool signal_all;
 
-	int (*wr_complete)(struct ibv_qp_ex *qp); /* the provider's, for an extended QP */
+	/* Only for an extended QP. */
+	struct ibv_qp_ex *verbs;
+	int (*wr_complete)(struct ibv_qp_ex *qp); /* the provider's */
 };
 
 extern const struct object_kind pd_kind, xrcd_kind, mr_kind, relaxed_mr_kind, mw_kind, cq_kind,

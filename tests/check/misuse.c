@@ -193,6 +193,24 @@ static void use_after_fork_names_the_fork(struct pair *p)
 	transfer(&p->a, IBV_WR_SEND, 8);
 }
 
+static int build_on_parents_qp(struct pair *p)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(p->a.qp);
+
+	ibv_wr_start(qp);
+	ibv_wr_send(qp);
+	ibv_wr_set_sge(qp, p->a.region.lkey, p->a.addr, 8);
+	return ibv_wr_complete(qp) != EACCES;
+}
+
+static void batch_after_fork_names_the_fork(struct pair *p)
+{
+	need_software_device(p);
+	in_child(build_on_parents_qp, p);
+	expect_line("^ibv_wr_start after fork: .*; open the device again");
+	transfer(&p->a, IBV_WR_SEND, 8);
+}
+
 /* Reachable, so that a leak checker lets them be. */
 static void *volatile left[4];
 
@@ -274,6 +292,7 @@ static const struct test tests[] = {
 	TEST(doomed_receive_is_reported_when_posted, UD | LOOPBACK),
 	TEST(send_before_rts_is_reported, ONCE, .unconnected = true),
 	TEST(use_after_fork_names_the_fork, ONCE),
+	TEST(batch_after_fork_names_the_fork, ONCE, .send_ops = IBV_QP_EX_WITH_SEND),
 	TEST(objects_alive_at_exit_are_listed, ONCE),
 	TEST(objects_alive_at_close_are_listed, ONCE),
 	TEST(repeats_are_counted, ONCE),

@@ -245,6 +245,21 @@ static void many_qps_take_few_mappings(struct pair *p)
 	assert_int_equal(count_queue_mappings(), before);
 }
 
+static int build_batch(struct pair *p)
+{
+	struct ibv_qp_ex *qp = ibv_qp_to_qp_ex(p->a.qp);
+
+	ibv_wr_start(qp);
+	ibv_wr_send(qp);
+	ibv_wr_abort(qp);
+	ibv_wr_start(qp);
+	ibv_wr_send(qp);
+	ibv_wr_set_inline_data(qp, p->a.bytes, 1);
+	ibv_wr_rdma_write(qp, p->b.region.rkey, p->b.addr);
+	ibv_wr_set_sge(qp, p->a.region.lkey, p->a.addr, 8);
+	return ibv_wr_complete(qp);
+}
+
 static int use_inherited_queues(struct pair *p)
 {
 	struct work work = work_for(&p->a, IBV_WR_SEND, 8);
@@ -255,7 +270,7 @@ static int use_inherited_queues(struct pair *p)
 	if (count_queue_mappings())
 		return 1;
 	if (ibv_post_send(p->a.qp, chain(&p->a, &work, 1), &bad_send) != EACCES ||
-	    ibv_post_recv(p->a.qp, &receive, &bad_receive) != EACCES ||
+	    build_batch(p) != EACCES || ibv_post_recv(p->a.qp, &receive, &bad_receive) != EACCES ||
 	    ibv_post_srq_recv(p->a.srq, &receive, &bad_receive) != EACCES ||
 	    ibv_req_notify_cq(p->a.send_cq, 0) != EACCES || !strstr(verbena_why(), "fork"))
 		return 2;
@@ -279,7 +294,8 @@ static const struct test tests[] = {
 	TEST(driver_keeps_no_spare_slot_in_an_srq, ONCE),
 	TEST(space_is_never_shared_and_is_reused_and_given_back, ONCE),
 	TEST(many_qps_take_few_mappings, ONCE),
-	TEST(child_has_no_queues_and_takes_no_completion, ONCE, .srq = true),
+	TEST(child_has_no_queues_and_takes_no_completion, ONCE, .srq = true,
+	     .send_ops = IBV_QP_EX_WITH_SEND | IBV_QP_EX_WITH_RDMA_WRITE),
 };
 
 int main(int argc, char **argv)
