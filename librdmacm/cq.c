@@ -2,6 +2,7 @@
 /* The CQs, each with a completion channel, that the library makes where the caller brings none. */
 #include <limits.h>
 
+#include "libibverbs/layer/call.h"
 #include "librdmacm/id.h"
 
 static int create_cq(struct rdma_cm_id *id, uint32_t depth, struct ibv_comp_channel **channel,
@@ -9,10 +10,10 @@ static int create_cq(struct rdma_cm_id *id, uint32_t depth, struct ibv_comp_chan
 {
 	int err;
 
-	*channel = ibv_create_comp_channel(id->verbs);
+	*channel = verbena_own(ibv_create_comp_channel(id->verbs));
 	if (!*channel)
 		return -errno;
-	*cq = ibv_create_cq(id->verbs, (int)min(depth, INT_MAX), id, *channel, 0);
+	*cq = verbena_own(ibv_create_cq(id->verbs, (int)min(depth, INT_MAX), id, *channel, 0));
 	if (*cq)
 		return 0;
 	err = -errno;
@@ -47,7 +48,7 @@ int cm_provide_recv_cq(struct cm_id *id, uint32_t depth, struct ibv_cq **cq)
 /* One that the program has shared with another QP is busy, and stays whole. */
 static void destroy_cq(struct ibv_comp_channel **channel, struct ibv_cq **cq)
 {
-	if (!*cq || ibv_destroy_cq(*cq))
+	if (!*cq || verbena_attempt(ibv_destroy_cq(*cq)))
 		return;
 	*cq = NULL;
 	if (*channel)

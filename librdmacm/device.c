@@ -167,7 +167,7 @@ static int find_device(__be64 guid, int index, struct cm_device **device)
 static int add_id(struct cm_device *device)
 {
 	if (!device->pd)
-		device->pd = verbena_alloc_pd_lazily(device->verbs);
+		device->pd = verbena_own(verbena_alloc_pd_lazily(device->verbs));
 	if (!device->pd)
 		return -errno;
 	device->ids++;
@@ -191,9 +191,9 @@ int cm_device_get(__be64 guid, int index, struct cm_device **device)
 /* One that the program still has objects on stays, and serves the device's next id. */
 static void release_defaults(struct cm_device *device)
 {
-	if (device->xrcd && !ibv_close_xrcd(device->xrcd))
+	if (device->xrcd && !verbena_attempt(ibv_close_xrcd(device->xrcd)))
 		device->xrcd = NULL;
-	if (!ibv_dealloc_pd(device->pd))
+	if (!verbena_attempt(ibv_dealloc_pd(device->pd)))
 		device->pd = NULL;
 }
 
@@ -217,7 +217,7 @@ int cm_device_default_xrcd(struct cm_device *device, struct ibv_xrcd **xrcd)
 	int err;
 
 	if (!device->xrcd)
-		device->xrcd = ibv_open_xrcd(device->verbs, &attr);
+		device->xrcd = verbena_own(ibv_open_xrcd(device->verbs, &attr));
 	err = device->xrcd ? 0 : -errno;
 	*xrcd = device->xrcd;
 	unlock_uncancellable(&mutex, cancel_state);

@@ -106,7 +106,7 @@ static int create_id(struct rdma_event_channel *channel, void *context, enum rdm
 	if (!qp_type)
 		qp_type = ps == RDMA_PS_UDP || ps == RDMA_PS_IPOIB ? IBV_QPT_UD : IBV_QPT_RC;
 	if (!channel) {
-		channel = own = rdma_create_event_channel();
+		channel = own = verbena_own(rdma_create_event_channel());
 		if (!own)
 			return -errno;
 	}
@@ -227,7 +227,7 @@ static int migrate(struct cm_id *id, struct rdma_event_channel *channel)
 	if (id->synchronous && (!channel || channel == id->rdma.channel))
 		return refuse(EINVAL, "the id is synchronous already");
 	if (!channel) {
-		channel = own = rdma_create_event_channel();
+		channel = own = verbena_own(rdma_create_event_channel());
 		if (!own)
 			return -errno;
 	}

@@ -18,6 +18,7 @@ layers_check_check_la_SOURCES = \
 	layers/check/queue.h \
 	layers/check/regions.c \
 	layers/check/remedy.c \
+	layers/check/remedy.h \
 	layers/check/report.c \
 	layers/check/report.h \
 	layers/check/unseen.c \

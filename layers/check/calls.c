@@ -162,6 +162,9 @@ static void note_made(const struct verbena_call *call, enum kind kind)
 /* Failures by which a correct program learns something. */
 static bool is_an_answer(const struct verbena_call *call)
 {
+	if (*verbena_call_purpose() & VERBENA_ATTEMPT &&
+	    (call->err == -EINVAL || call->err == -EBUSY))
+		return true;
 	switch (call->id) {
 	case VERBENA_CALL_query_ece:
 	case VERBENA_CALL_set_ece:
@@ -227,7 +230,7 @@ static void report_failure(const struct verbena_call *call)
 	struct text text = { 0 };
 
 	thread.failures++;
-	if (fails_for_fork(attached(call->context), call->err))
+	if (fails_for_fork(attached(call->context), call->err) || is_search_for_inline_limit(call))
 		return;
 	say(&text, "%s", verbena_call_name(call->id));
 	say_subject(&text, call);
@@ -245,7 +248,7 @@ static void end_destruction(const struct verbena_call *call)
 		object->dying = false;
 	else if (object)
 		object_remove(object);
-	if (call->err && (object || !find(call->object)))
+	if (call->err && !is_an_answer(call) && (object || !find(call->object)))
 		report_failure(call);
 }
 

@@ -61,6 +61,7 @@ struct object {
 	struct context *context; /* NULL for librdmacm's */
 	const void *uses[4];	 /* the addresses of the objects that it keeps busy */
 	bool dying;		 /* a destroy call is under way, so the address is not to be used */
+	bool is_librarys;	 /* and not the program's to destroy */
 	char name[96];
 };
 
@@ -80,6 +81,8 @@ struct cq {
 	uint64_t fed;	      /* the depths of the queues that feed it */
 	uint64_t needed;      /* as much of that as it must be able to hold */
 	bool called_small, called_overrun;
+	/* The latest QPs to send here that were destroyed unused, each asking for more inline. */
+	uint32_t trials, tried_inline;
 
 	/* Hints, which order nothing. */
 	atomic_uint run;      /* completions since it was last found empty */
@@ -108,7 +111,7 @@ struct qp {
 	struct cq *send_cq, *recv_cq;
 	struct srq *srq;
 	struct queue sends, receives;
-	uint32_t max_inline, asked_sends, needed_sends, asked_receives;
+	uint32_t max_inline, asked_inline, asked_sends, needed_sends, asked_receives;
 	uint8_t always; /* flags that every send has */
 
 	struct ibv_qp_attr attr;	    /* as the program set them */
@@ -243,6 +246,7 @@ void look_for_overrun(struct cq *cq); /* takes the lock */
 /* qp.c */
 void qp_creation_done(struct verbena_call *call);
 void srq_creation_done(struct verbena_call *call);
+bool is_search_for_inline_limit(const struct verbena_call *call);
 void qp_check_cqs(const struct qp *qp);
 void qp_release(struct qp *qp);
 void qp_clear(struct qp *qp);

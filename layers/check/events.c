@@ -184,6 +184,16 @@ static void say_peer(struct text *text, struct rdma_cm_id *id)
 		say(text, ", for %s port %s,", host, port);
 }
 
+/* A request's id is for whoever has the listener. */
+static void note_request(const struct rdma_cm_event *event)
+{
+	const struct object *listener = find(event->listen_id);
+	struct object *id = object_add(KIND_ID, sizeof(*id), NULL, event->id);
+
+	if (id && listener)
+		id->is_librarys = listener->is_librarys;
+}
+
 /* The event is not acknowledged yet, so its id is still there. */
 bool cm_event_done(const struct verbena_call *call)
 {
@@ -191,7 +201,7 @@ bool cm_event_done(const struct verbena_call *call)
 	struct text text = { 0 };
 
 	if (event->event == RDMA_CM_EVENT_CONNECT_REQUEST) {
-		object_add(KIND_ID, sizeof(struct object), NULL, event->id);
+		note_request(event);
 		return false;
 	}
 	if (!event->status && event->event != RDMA_CM_EVENT_DEVICE_REMOVAL)

@@ -99,6 +99,7 @@ void *object_add(enum kind kind, size_t size, struct context *context, void *add
 	object->kind = kind;
 	object->address = address;
 	object->context = context;
+	object->is_librarys = *verbena_call_purpose() & VERBENA_OWN_OBJECT;
 	object_name(object, "%p", address);
 	list_append(&objects[kind], &object->node);
 	return object;
@@ -181,16 +182,16 @@ bool say_users(struct text *text, const void *address)
 	       say(text, "it is still used by %s; destroy what uses it first", users.chars);
 }
 
-static bool is_on(const struct object *object, const void *context)
+static bool is_programs_on(const struct object *object, const void *context)
 {
-	return object->context == context;
+	return object->context == context && !object->is_librarys;
 }
 
 static void report_alive(const struct context *context, const char *when)
 {
 	struct text alive = { 0 };
 
-	if (say_objects(&alive, is_on, context))
+	if (say_objects(&alive, is_programs_on, context))
 		report("still alive %s%s%s: %s; destroy each object that the program makes", when,
 		       context ? " on " : "", context ? context->verbs->device->name : "",
 		       alive.chars);
@@ -263,7 +264,8 @@ int objects_start(void)
 static bool has_ids(void)
 {
 	for_each_object(struct object, id, KIND_ID)
-		return true;
+		if (!id->is_librarys)
+			return true;
 	return false;
 }
 
@@ -275,7 +277,7 @@ __attribute__((destructor)) static void report_at_exit(void)
 	lock();
 	list_for_each(struct context, context, &contexts, node)
 		report_end(context, "at exit");
-	/* An event channel alone may be the one that rsockets keep for the life of a process. */
+	/* A program may keep an event channel for its whole life, as it does a context. */
 	if (has_ids())
 		report_alive(NULL, "at exit");
 	report_repeats();

@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 
 #include "layers/check/check.h"
+#include "layers/check/remedy.h"
 
 #define PSN_MASK 0xffffff
 #define ENDLESS_RNR_RETRIES 7
@@ -82,10 +83,10 @@ static bool say_peer_mismatch(struct text *text, const struct qp *qp, const stru
 	enum ibv_qp_state state = qp_state(peer);
 
 	if (state == IBV_QPS_ERR)
-		return say_with_remedy(text, "it is in the error state");
+		return say(text, "it is in the error state; " REMEDY_FOR_ERROR_STATE);
 	if (state < IBV_QPS_RTR)
-		return say_with_remedy(text, state == IBV_QPS_INIT ? "it is in the INIT state" :
-								     "it is in the RESET state");
+		return say(text, "it is in the %s state; " REMEDY_FOR_EARLY_STATE,
+			   state_name(state));
 	if (peer->attr.dest_qp_num != qp->number)
 		return say(text,
 			   "it is connected to QP 0x%x; correct dest_qp_num on the side that has "

@@ -8,7 +8,7 @@ void say_request(struct text *text, const struct request *request)
 
 	say(text, "the %s", is_receive ? "receive" : opcode_name(request->opcode));
 	if (request->num_sge == request->kept || request->length)
-		say(text, " of %" PRIu64 " bytes", request->length);
+		say(text, " of %" PRIu64 " byte%s", request->length, plural(request->length));
 	say(text, " (wr_id 0x%" PRIx64 ")", request->wr_id);
 }
 

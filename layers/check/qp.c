@@ -4,6 +4,8 @@
 
 #include "layers/check/check.h"
 
+#define TRIALS_OF_A_SEARCH 3
+
 void srq_creation_done(struct verbena_call *call)
 {
 	const struct srq_creation *creation = call->detail;
@@ -109,6 +111,7 @@ void qp_creation_done(struct verbena_call *call)
 	qp->number = verbs->qp_num;
 	qp->type = verbs->qp_type;
 	qp->max_inline = creation->granted->max_inline_data;
+	qp->asked_inline = creation->asked.cap.max_inline_data;
 	qp->asked_sends = creation->asked.cap.max_send_wr;
 	qp->asked_receives = creation->asked.cap.max_recv_wr;
 	qp->always = creation->asked.sq_sig_all ? IBV_SEND_SIGNALED : 0;
@@ -154,10 +157,34 @@ static void leave_cq(const struct qp *qp, struct cq *cq, uint32_t fed, uint32_t 
 	cq->needed -= min(needed, cq->needed);
 }
 
+static void count_trial(struct cq *cq, const struct qp *qp)
+{
+	bool is_trial = qp->attr.qp_state == IBV_QPS_RESET && qp->asked_inline > cq->tried_inline;
+
+	cq->trials = is_trial ? cq->trials + 1 : 0;
+	cq->tried_inline = is_trial ? qp->asked_inline : 0;
+}
+
+/* No query gives that limit, so whoever needs it asks for more and more. */
+bool is_search_for_inline_limit(const struct verbena_call *call)
+{
+	const struct qp_creation *creation = call->detail;
+	const struct cq *cq;
+
+	if ((call->id != VERBENA_CALL_create_qp && call->id != VERBENA_CALL_create_qp_ex) ||
+	    call->err != -EINVAL || !creation || !creation->asked.send_cq)
+		return false;
+	cq = find(creation->asked.send_cq);
+	return cq && cq->trials >= TRIALS_OF_A_SEARCH &&
+	       creation->asked.cap.max_inline_data > cq->tried_inline;
+}
+
 void qp_release(struct qp *qp)
 {
-	if (qp->send_cq)
+	if (qp->send_cq) {
+		count_trial(qp->send_cq, qp);
 		leave_cq(qp, qp->send_cq, qp->asked_sends, qp->needed_sends);
+	}
 	if (qp->recv_cq)
 		leave_cq(qp, qp->recv_cq, receives_fed(qp), receives_needed(qp));
 	qp_clear(qp);

@@ -12,8 +12,8 @@ static void add_region(struct context *context, struct ibv_mr *mr, const struct 
 
 	if (!region)
 		return;
-	object_name(&region->object, "0x%x (%" PRIu64 " bytes at 0x%" PRIx64 ")", mr->lkey,
-		    asked->length, asked->start);
+	object_name(&region->object, "0x%x (%" PRIu64 " byte%s at 0x%" PRIx64 ")", mr->lkey,
+		    asked->length, plural(asked->length), asked->start);
 	region->object.uses[0] = region->pd = asked->pd;
 	region->pd_handle = asked->pd->handle;
 	region->start = asked->start;

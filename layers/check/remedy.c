@@ -1,14 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
-/* What to change, by the words of the software device's reason. */
+/* The table of remedies. */
+#include "layers/check/remedy.h"
+
 #include <string.h>
 
-#include "layers/check/report.h"
-
 /* The first row that fits wins. A remedy is read at either end, so none says "the peer's QP". */
-static const struct remedy {
-	const char *words;
-	const char *text;
-} remedies[] = {
+const struct remedy remedies[] = {
 	{ "rnr_retry is 7", "post receives there before sending" },
 	{ "rnr_retry", "post receives there before sending, or raise rnr_retry (7 is endless)" },
 	{ "no receive posted", "post receives before anything is sent to it" },
@@ -20,8 +17,8 @@ static const struct remedy {
 	{ "connected to QP", "correct dest_qp_num on the side that has it wrong" },
 	{ "VERBENA_LINK", "give both sides the same --link" },
 	{ "connected to", "correct ah_attr in the receiving QP" },
-	{ "in the error state", "find out why that QP failed or was disconnected first" },
-	{ " state", "move the receiving QP to RTR before sending, and keep it there" },
+	{ "in the error state", REMEDY_FOR_ERROR_STATE },
+	{ " state", REMEDY_FOR_EARLY_STATE },
 	{ "stopped", "let the peer run, or raise timeout" },
 	{ "process has ended",
 	  "keep the peer alive until its requests are done, or expect this error" },
@@ -33,6 +30,11 @@ static const struct remedy {
 	{ "qp_access_flags", "add the flag to those of the QP that is the target" },
 	{ "another transport", "connect QPs of the same type" },
 	{ "path_mtu", "give both QPs the same path_mtu" },
+	{ "remote_srqn",
+	  "use the number that ibv_get_srq_num gives for an SRQ in the receiver's domain" },
+	{ "to invalidate", "invalidate only a window of type 2, on the QP that bound it" },
+	{ "names a memory window",
+	  "wait for the bind to complete, and use the QP that it was posted on" },
 	{ "registered without", "register the region with that flag" },
 	{ "its region's", "correct the address or the length, or register more" },
 	{ "belongs to PD", "use one PD for the QP and all that its requests name" },
@@ -42,15 +44,16 @@ static const struct remedy {
 	{ "needs a GRH", "set is_global in the address" },
 	{ "GID", "correct ah_attr.grh.dgid" },
 	{ "LID", "correct ah_attr.dlid" },
+	{ NULL, NULL },
 };
 
-bool say_with_remedy(struct text *text, const char *reason)
+const char *remedy_for(const char *reason)
 {
 	/* What comes before this names the address, whatever the cause is. */
 	const char *cause = strstr(reason, "retries: ") ?: reason;
+	const struct remedy *row = remedies;
 
-	for (const struct remedy *row = remedies; row < remedies + ARRAY_SIZE(remedies); row++)
-		if (strstr(cause, row->words))
-			return say(text, "%s; %s", reason, row->text);
-	return say(text, "%s", reason);
+	while (row->words && !strstr(cause, row->words))
+		row++;
+	return row->text;
 }

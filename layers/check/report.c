@@ -9,6 +9,8 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "layers/check/remedy.h"
+
 #define MAX_LINES 512
 /* A mistake whose values change each time gets this many lines. */
 #define MAX_VARIANTS 8
@@ -39,6 +41,13 @@ bool say(struct text *text, const char *format, ...)
 	append(text, format, args);
 	va_end(args);
 	return true;
+}
+
+bool say_with_remedy(struct text *text, const char *reason)
+{
+	const char *remedy = remedy_for(reason);
+
+	return remedy ? say(text, "%s; %s", reason, remedy) : say(text, "%s", reason);
 }
 
 /* One write, so that the lines of several processes do not mix. A device's text may be anything. */

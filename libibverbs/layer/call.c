@@ -37,6 +37,13 @@ bool verbena_call_can_fail(enum verbena_call_id id)
 	return calls[id].can_fail;
 }
 
+unsigned int *verbena_call_purpose(void)
+{
+	static __thread unsigned int purpose;
+
+	return &purpose;
+}
+
 int verbena_call_begin(struct verbena_call *call)
 {
 	int saved_errno = errno;

@@ -142,6 +142,28 @@ static inline int announce_bare_refusal(enum verbena_call_id id, int err)
 	return announce_refusal(&(struct verbena_call){ .id = id }, err);
 }
 
+/* What a library says of a call that it makes for itself, and of the calls inside that one. */
+enum verbena_purpose {
+	VERBENA_OWN_OBJECT = 1 << 0, /* what it makes is not the program's to destroy */
+	VERBENA_ATTEMPT = 1 << 1,    /* the library expects EINVAL or EBUSY, and goes on */
+};
+
+/* The calling thread's set of those. */
+unsigned int *verbena_call_purpose(void);
+
+/* Gives the result of the expression @work, and keeps its errno. */
+#define verbena_call_for(purpose, work)                          \
+	({                                                       \
+		unsigned int *purpose_ = verbena_call_purpose(); \
+		const unsigned int outer_ = *purpose_;           \
+		*purpose_ |= (purpose);                          \
+		__auto_type result_ = (work);                    \
+		*purpose_ = outer_;                              \
+		result_;                                         \
+	})
+#define verbena_own(work) verbena_call_for(VERBENA_OWN_OBJECT, work)
+#define verbena_attempt(work) verbena_call_for(VERBENA_ATTEMPT, work)
+
 /* A destroy call's wait until *acknowledged, under the mutex, has reached the number delivered. */
 struct verbena_ack_wait {
 	pthread_mutex_t *mutex;

@@ -134,8 +134,8 @@ static int map_writable(struct sock *sock, void *buffer, size_t size, uint64_t o
 
 	if (index < 0)
 		return index;
-	mr = ibv_reg_mr(sock->id->pd, buffer, size,
-			IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE);
+	mr = verbena_own(ibv_reg_mr(sock->id->pd, buffer, size,
+				    IBV_ACCESS_LOCAL_WRITE | IBV_ACCESS_REMOTE_WRITE));
 	if (!mr)
 		return rdma_call_failed("ibv_reg_mr", errno);
 	set_slot(sock, &sock->stream->iomap.slots[index], mr, offset);

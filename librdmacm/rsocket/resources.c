@@ -12,12 +12,12 @@ int rdma_call_failed(const char *call, int error)
 
 int alarm_cq_create(struct alarm_cq *alarm, struct ibv_context *context, unsigned int size)
 {
-	alarm->channel = ibv_create_comp_channel(context);
+	alarm->channel = verbena_own(ibv_create_comp_channel(context));
 	if (!alarm->channel)
 		return rdma_call_failed("ibv_create_comp_channel", errno);
 	if (fcntl(alarm->channel->fd, F_SETFL, O_NONBLOCK))
 		return sock_call_failed("fcntl");
-	alarm->cq = ibv_create_cq(context, (int)size, NULL, alarm->channel, 0);
+	alarm->cq = verbena_own(ibv_create_cq(context, (int)size, NULL, alarm->channel, 0));
 	return alarm->cq ? 0 : rdma_call_failed("ibv_create_cq", errno);
 }
 
@@ -58,7 +58,7 @@ int region_create(struct region *region, struct ibv_pd *pd, size_t size, int acc
 	region->size = size;
 	/* Older kernels would leave the device with the child's copy of a page. */
 	madvise(base, size, MADV_DONTFORK);
-	region->mr = ibv_reg_mr(pd, base, size, access);
+	region->mr = verbena_own(ibv_reg_mr(pd, base, size, access));
 	return region->mr ? 0 : rdma_call_failed("ibv_reg_mr", errno);
 }
 
@@ -72,11 +72,14 @@ void region_destroy(struct region *region)
 
 int sock_create_qp(struct rdma_cm_id *id, struct ibv_qp_init_attr *attributes)
 {
+	uint32_t *inline_size = &attributes->cap.max_inline_data;
+
 	/* No query gives a device's limit on inline data. */
-	while (rdma_create_qp(id, NULL, attributes)) {
-		if (errno != EINVAL || !attributes->cap.max_inline_data)
+	while (verbena_call_for(VERBENA_OWN_OBJECT | (*inline_size ? VERBENA_ATTEMPT : 0),
+				rdma_create_qp(id, NULL, attributes))) {
+		if (errno != EINVAL || !*inline_size)
 			return rdma_call_failed("rdma_create_qp", errno);
-		attributes->cap.max_inline_data /= 2;
+		*inline_size /= 2;
 	}
 	return 0;
 }

@@ -3,6 +3,7 @@
 #ifndef LIBRDMACM_RSOCKET_RESOURCES_H
 #define LIBRDMACM_RSOCKET_RESOURCES_H
 
+#include "libibverbs/layer/call.h"
 #include "librdmacm/rsocket/socket.h"
 
 /* A completion queue that can be slept on. */

@@ -170,7 +170,7 @@ static int start(void)
 		bell = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 	if (bell < 0)
 		return sock_call_failed("eventfd");
-	channel = rdma_create_event_channel();
+	channel = verbena_own(rdma_create_event_channel());
 	if (!channel)
 		return rdma_call_failed("rdma_create_event_channel", errno);
 	ret = fcntl(channel->fd, F_SETFL, O_NONBLOCK) ? sock_call_failed("fcntl") : spawn();
@@ -185,7 +185,7 @@ int service_create_id(struct sock *sock)
 {
 	int ret = channel ? 0 : start();
 
-	if (!ret && rdma_create_id(channel, &sock->id, sock, RDMA_PS_TCP))
+	if (!ret && verbena_own(rdma_create_id(channel, &sock->id, sock, RDMA_PS_TCP)))
 		return rdma_call_failed("rdma_create_id", errno);
 	return ret;
 }

@@ -137,7 +137,7 @@ static struct ibv_ah *create_ah(struct rdma_cm_id *id, struct ibv_pd *pd, uint32
 			.traffic_class = path->traffic_class,
 		};
 	}
-	return ibv_create_ah(pd, &attributes);
+	return verbena_own(ibv_create_ah(pd, &attributes));
 }
 
 static void resolve(struct ud_peer *peer)
@@ -147,7 +147,7 @@ static void resolve(struct ud_peer *peer)
 	uint32_t mtu = 0;
 
 	source.v4.sin_port = 0;
-	if (rdma_create_id(NULL, &id, NULL, RDMA_PS_UDP))
+	if (verbena_own(rdma_create_id(NULL, &id, NULL, RDMA_PS_UDP)))
 		return;
 	if (!rdma_resolve_addr(id, &source.any, &peer->address.any, RESOLVE_TIMEOUT_MS) &&
 	    !rdma_resolve_route(id, RESOLVE_TIMEOUT_MS) && id->route.num_paths &&

@@ -34,7 +34,7 @@ static bool create_queues(struct ud_port *port, const struct sock_options *optio
 
 	port->slots = min(min(options->send_queue, most), options->send_buffer / MAX_UD_MESSAGE);
 	port->free_slots = port->slots;
-	port->send_cq = ibv_create_cq(id->verbs, (int)port->slots, NULL, NULL, 0);
+	port->send_cq = verbena_own(ibv_create_cq(id->verbs, (int)port->slots, NULL, NULL, 0));
 	if (!port->send_cq || alarm_cq_create(&port->alarm, id->verbs, receives))
 		return false;
 	attributes.send_cq = port->send_cq;
@@ -58,7 +58,7 @@ static bool attach_device(struct sock *sock, struct ud_port *port)
 	int most;
 
 	any_port.v4.sin_port = 0;
-	if (rdma_create_id(NULL, &port->id, NULL, RDMA_PS_UDP) ||
+	if (verbena_own(rdma_create_id(NULL, &port->id, NULL, RDMA_PS_UDP)) ||
 	    rdma_bind_addr(port->id, &any_port.any) || !port->id->verbs)
 		return false;
 	most = sock_max_queue_size(port->id->verbs);

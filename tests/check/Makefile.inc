@@ -41,3 +41,14 @@ check_PROGRAMS += tests/check/refusals
 tests_check_refusals_CFLAGS = $(TEST_C_FLAGS)
 tests_check_refusals_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_check_refusals_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la
+
+check_PROGRAMS += tests/check/libraries
+tests_check_libraries_CFLAGS = $(TEST_C_FLAGS)
+tests_check_libraries_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_libraries_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la
+
+check_PROGRAMS += tests/check/remedies
+tests_check_remedies_SOURCES = tests/check/remedies.c layers/check/remedy.c
+tests_check_remedies_CFLAGS = $(TEST_C_FLAGS)
+tests_check_remedies_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_remedies_LDADD = $(CHECK_TEST_LIBS)

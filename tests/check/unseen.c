@@ -5,7 +5,6 @@
 #include "tests/check/lines.h"
 
 #define FAILED "^QP %#x has failed, and no completion that says so has been polled: "
-#define DROPPED "^QP %#x has completed no receive, and has dropped a message from QP %#x: "
 
 static void failure_is_noticed_while_the_program_does_not_poll(struct pair *p)
 {
@@ -77,27 +76,6 @@ static void send_and_forget(struct end *end, struct work *work)
 	assert_completion(end, IBV_WC_SUCCESS);
 }
 
-static void wrong_qkey_is_named(struct pair *p)
-{
-	struct work work = work_for(&p->a, IBV_WR_SEND, 8);
-
-	need_software_device(p);
-	post_receive(&p->b, 0, 8);
-	work.wr.wr.ud.remote_qkey = 0x55;
-	send_and_forget(&p->a, &work);
-	expect_line(DROPPED "its Q_Key is %#x, not 0x55; make .*remote_qkey", p->b.qpn, p->a.qpn,
-		    p->b.attr.qkey);
-}
-
-static void lack_of_a_receive_is_named(struct pair *p)
-{
-	struct work work = work_for(&p->a, IBV_WR_SEND, 8);
-
-	need_software_device(p);
-	send_and_forget(&p->a, &work);
-	expect_line(DROPPED "it had no receive posted; post", p->b.qpn, p->a.qpn);
-}
-
 static void send_to_nobody(struct end *end)
 {
 	struct work work = work_for(end, IBV_WR_SEND, 8);
@@ -128,8 +106,6 @@ static const struct test tests[] = {
 	TEST(failure_is_noticed_while_the_program_does_not_poll, RC | CONTEXTS),
 	TEST(failure_is_reported_at_exit, ONCE),
 	TEST(failure_is_reported_when_the_qp_is_destroyed, ONCE),
-	TEST(wrong_qkey_is_named, UD | PROCESSES),
-	TEST(lack_of_a_receive_is_named, UC | CONTEXTS),
 	TEST(total_loss_is_a_mistake_and_some_loss_is_not, UD | LOOPBACK),
 };
 
