@@ -3,6 +3,7 @@
 #include <arpa/inet.h>
 #include <rdma/rdma_cma.h>
 #include <rdma/rsocket.h>
+#include <stdlib.h>
 
 #include "tests/check/lines.h"
 
@@ -64,8 +65,8 @@ static int leave_datagram_sockets_open(struct pair *p)
 
 static void open_rsockets_are_no_mistake(struct pair *p)
 {
-	in_child(leave_streams_open, p);
-	in_child(leave_datagram_sockets_open, p);
+	assert_child_succeeds(p, leave_streams_open, exit);
+	assert_child_succeeds(p, leave_datagram_sockets_open, exit);
 }
 
 static struct rdma_cm_id *bound_id(void)
@@ -110,8 +111,8 @@ static int deregister_after_the_last_id(struct pair *p)
 
 static void default_cqs_and_pd_may_outlive_their_id(struct pair *p)
 {
-	in_child(reuse_attributes, p);
-	in_child(deregister_after_the_last_id, p);
+	assert_child_succeeds(p, reuse_attributes, exit);
+	assert_child_succeeds(p, deregister_after_the_last_id, exit);
 }
 
 static int leave_an_id_and_its_qp(struct pair *p)
@@ -124,7 +125,7 @@ static int leave_an_id_and_its_qp(struct pair *p)
 
 static void only_what_the_program_made_is_still_alive(struct pair *p)
 {
-	in_child(leave_an_id_and_its_qp, p);
+	assert_child_succeeds(p, leave_an_id_and_its_qp, exit);
 	expect_line("^still alive at exit on %s: QP 0x[0-9a-f]+; destroy", p->a.host->name);
 	expect_line("^still alive at exit: CM id 0x[0-9a-f]+; destroy");
 }

@@ -206,7 +206,7 @@ static int build_on_parents_qp(struct pair *p)
 static void batch_after_fork_names_the_fork(struct pair *p)
 {
 	need_software_device(p);
-	in_child(build_on_parents_qp, p);
+	assert_child_succeeds(p, build_on_parents_qp, exit);
 	expect_line("^ibv_wr_start after fork: .*; open the device again");
 	transfer(&p->a, IBV_WR_SEND, 8);
 }
