@@ -75,21 +75,21 @@ static void ethernet_needs_a_grh(struct pair *p)
 	expect_line("^ibv_create_ah on PD .*: is_global is 0, but port 1 is Ethernet");
 }
 
-static struct ibv_qp *create_qp(struct pair *p, struct ibv_qp_cap cap)
+static struct ibv_qp *create_qp(struct end *end, struct ibv_qp_cap cap)
 {
 	struct ibv_qp_init_attr attr = {
-		.send_cq = p->a.send_cq,
-		.recv_cq = p->a.recv_cq,
+		.send_cq = end->send_cq,
+		.recv_cq = end->recv_cq,
 		.cap = cap,
 		.qp_type = IBV_QPT_RC,
 	};
 
-	return ibv_create_qp(p->a.host->pd, &attr);
+	return ibv_create_qp(end->host->pd, &attr);
 }
 
 static void expect_too_large(struct pair *p, struct ibv_qp_cap cap, const char *field, int limit)
 {
-	assert_null(create_qp(p, cap));
+	assert_null(create_qp(&p->a, cap));
 	expect_line("^ibv_create_qp on PD .*: cap.%s is 10000000, and this device allows %d;",
 		    field, limit);
 }
@@ -112,10 +112,12 @@ static void each_capability_has_its_value_and_limit(struct pair *p)
 
 	/* No query gives this limit. Devices have it at a multiple of 4. */
 	for (uint32_t step = 256; step >= 4; step /= 4)
-		while ((qp = create_qp(p, (struct ibv_qp_cap){ 1, 1, 1, 1, most + step }))) {
+		while ((qp = create_qp(&p->b, (struct ibv_qp_cap){ 1, 1, 1, 1, most + step }))) {
 			assert_int_equal(ibv_destroy_qp(qp), 0);
 			most += step;
 		}
+	/* On the CQ of a search it would be taken for a part of that. */
+	assert_null(create_qp(&p->a, (struct ibv_qp_cap){ 1, 1, 1, 1, most + 4 }));
 	expect_line("cap.max_inline_data is %u, and this device allows %u;", most + 4, most);
 	allow_lines("cap.max_inline_data is");
 }
