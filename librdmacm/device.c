@@ -13,6 +13,7 @@
 #include "libibverbs/extensions.h"
 #include "libibverbs/layer/call.h"
 #include "util/cancel.h"
+#include "util/pages.h"
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static struct list_node devices = LIST_INITIALIZER(devices);
@@ -89,7 +90,7 @@ static struct cm_device *open_device(struct ibv_device *ibv)
 		if (!known->gone && known->verbs->device == ibv)
 			return known;
 
-	device = calloc(1, sizeof(*device));
+	device = alloc_own_pages(sizeof(*device));
 	if (!device)
 		return as_null(refuse(ENOMEM, "no memory to open %s", ibv->name));
 	list_append(&devices, &device->entry);

@@ -6,6 +6,7 @@ noinst_HEADERS += \
 	util/list.h \
 	util/memcheck.h \
 	util/number.h \
+	util/pages.h \
 	util/reason.h \
 	util/restart.h \
 	util/sanitizer.h \

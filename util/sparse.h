@@ -22,20 +22,6 @@ static inline void *sparse_get(const struct sparse *sparse, uint32_t index)
 	return leaf ? leaf[index % SPARSE_LEAF] : NULL;
 }
 
-/* The first value at *@index or later, or NULL. Leaves *@index just past it. */
-static inline void *sparse_next(const struct sparse *sparse, uint32_t *index)
-{
-	void *value = NULL;
-
-	while (!value && *index < SPARSE_SIZE) {
-		if (sparse->leaves[*index / SPARSE_LEAF])
-			value = sparse_get(sparse, (*index)++);
-		else
-			*index += SPARSE_LEAF - *index % SPARSE_LEAF;
-	}
-	return value;
-}
-
 static inline int sparse_set(struct sparse *sparse, uint32_t index, void *value)
 {
 	void ***leaf;

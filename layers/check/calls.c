@@ -6,6 +6,7 @@
 
 #include "layers/check/check.h"
 #include "libibverbs/extensions.h"
+#include "util/pages.h"
 
 enum effect {
 	NO_EFFECT,
@@ -314,7 +315,7 @@ static int attach(struct ibv_context *verbs)
 
 	if (err)
 		return err;
-	context = calloc(1, sizeof(*context));
+	context = alloc_own_pages(sizeof(*context));
 	if (!context)
 		return refuse(ENOMEM, "no memory for checking %s", verbs->device->name);
 	context->verbs = verbs;

@@ -17,9 +17,11 @@ struct list_node contexts = LIST_INITIALIZER(contexts);
 
 /* A child's copies of its parent's objects. */
 static struct list_node inherited[KINDS];
+static bool is_new_child; /* and has yet to move them there */
 
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static __thread bool locked_here;
+/* Only compared with oneself. Not thread-local, which in a plug-in would be on the heap. */
+static _Atomic pthread_t holder;
 
 /* Of the thread that holds the lock. */
 static struct {
@@ -53,33 +55,59 @@ __attribute__((constructor)) static void init_lists(void)
 	}
 }
 
+static void take_mutex(void)
+{
+	pthread_mutex_lock(&mutex);
+	holder = pthread_self();
+}
+
+static void release_mutex(void)
+{
+	holder = 0;
+	pthread_mutex_unlock(&mutex);
+}
+
+/* The threads that may have held spin locks did not come along. */
+static void set_inheritance_aside(void)
+{
+	list_for_each(struct cq, cq, &objects[KIND_CQ], object.node)
+		spin_unlock(&cq->lock);
+	list_for_each(struct srq, srq, &objects[KIND_SRQ], object.node)
+		spin_unlock(&srq->lock);
+	for (enum kind kind = 0; kind < KINDS; kind++)
+		list_splice(&inherited[kind], &objects[kind]);
+	is_new_child = false;
+}
+
 void lock(void)
 {
 	int error = errno;
-	int state = lock_uncancellable(&mutex);
+	int state = forbid_cancel();
 
-	locked_here = true;
+	take_mutex();
 	saved.cancel_state = state;
 	saved.error = error;
 	saved.reasons = verbena_why_count();
 	saved.reason.length = 0;
 	say(&saved.reason, "%s", verbena_why());
+	if (is_new_child)
+		set_inheritance_aside();
 }
 
 void unlock(void)
 {
-	int error = saved.error;
+	int error = saved.error, state = saved.cancel_state;
 
 	if (saved.reasons != verbena_why_count())
 		verbena_set_why("%s", saved.reason.chars);
-	locked_here = false;
-	unlock_uncancellable(&mutex, saved.cancel_state);
+	release_mutex();
+	restore_cancel(state);
 	errno = error;
 }
 
 bool is_locked_here(void)
 {
-	return locked_here;
+	return pthread_equal(holder, pthread_self());
 }
 
 const char *fresh_reason(unsigned int reasons)
@@ -238,25 +266,20 @@ void report_fork(const struct context *context, const char *call)
 	unlock();
 }
 
-/* The threads that may have held spin locks did not come along. */
+/* It touches no object, as the child may lack their pages and want only to exec: see pages.h. */
 static void become_child(void)
 {
 	list_for_each(struct context, context, &contexts, node)
 		context->inherited = true;
-	list_for_each(struct cq, cq, &objects[KIND_CQ], object.node)
-		spin_unlock(&cq->lock);
-	list_for_each(struct srq, srq, &objects[KIND_SRQ], object.node)
-		spin_unlock(&srq->lock);
-	for (enum kind kind = 0; kind < KINDS; kind++)
-		list_splice(&inherited[kind], &objects[kind]);
+	is_new_child = true;
 	watcher_forget();
 	report_forget();
-	unlock();
+	release_mutex();
 }
 
 int objects_start(void)
 {
-	int error = pthread_atfork(lock, unlock, become_child);
+	int error = pthread_atfork(take_mutex, release_mutex, become_child);
 
 	return error ? refuse(error, "the checker cannot register its fork handlers") : 0;
 }
@@ -272,7 +295,7 @@ static bool has_ids(void)
 /* After the program's own exit handlers, unless a signal's handler exits from inside the lock. */
 __attribute__((destructor)) static void report_at_exit(void)
 {
-	if (locked_here)
+	if (is_locked_here() || is_new_child)
 		return;
 	lock();
 	list_for_each(struct context, context, &contexts, node)

@@ -232,7 +232,7 @@ static int bind_mw(struct ibv_qp *verbs, struct ibv_mw *mw, struct ibv_mw_bind *
 	uint32_t index;
 	int result;
 
-	if (!qp || !qp->sends.lock)
+	if (!qp || !qp->sends.lock || qp->object.context->inherited)
 		return layer_every_op.bind_mw(verbs, mw, bind);
 	spin_lock(qp->sends.lock);
 	index = qp->sends.head;

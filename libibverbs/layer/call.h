@@ -68,7 +68,7 @@
 #define VERBENA_REFUSALS(CALL) \
 	CALL(fork_init, false) CALL(import_device, false) CALL(get_pkey_index, false) \
 	CALL(query_port_speed, false) CALL(qp_to_qp_ex, false) CALL(init_ah_from_wc, false) \
-	CALL(resolve_eth_l2_from_gid, false) CALL(alloc_buf, false) CALL(wr_start, false) \
+	CALL(resolve_eth_l2_from_gid, false) CALL(alloc_buf, false) \
 	CALL(open_xrc_domain, false) CALL(close_xrc_domain, false) CALL(create_xrc_srq, false) \
 	CALL(create_xrc_rcv_qp, false) CALL(reg_xrc_rcv_qp, false) CALL(unreg_xrc_rcv_qp, false) \
 	CALL(modify_xrc_rcv_qp, false) CALL(query_xrc_rcv_qp, false) CALL(alloc_dmah, false) \

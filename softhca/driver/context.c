@@ -10,7 +10,6 @@
 #include "softhca/driver/command.h"
 #include "softhca/driver/firmware.h"
 #include "softhca/driver/identity.h"
-#include "softhca/driver/inherited.h"
 #include "softhca/fabric/records.h"
 #include "softhca/fabric/storage.h"
 
@@ -149,7 +148,6 @@ static void free_context(struct file *file)
 
 static const struct file_kind context_kind = {
 	.write = write_command,
-	.disown = disown_extended_qps,
 	.close = close_context,
 	.free = free_context,
 };

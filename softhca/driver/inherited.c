@@ -1,20 +1,11 @@
 /* SPDX-License-Identifier: BSD-2-Clause OR GPL-2.0-only */
 /*
- * A child has no mapping of the ring into which each ibv_wr_*() call writes. The calls are replaced
- * at the fork, so that none of them has to look out for one.
+ * A child has no mapping of the ring into which each ibv_wr_*() call writes. The first
+ * ibv_wr_start() there replaces them all, so that no other has to look out for a fork.
  */
 #include "softhca/driver/inherited.h"
 
-#include "libibverbs/layer/call.h"
-#include "softhca/driver/objects.h"
-
-/* The layers' wrappers are replaced too, so this is all that they hear of the batch. */
-static void refuse_start(struct ibv_qp_ex *qp)
-{
-	struct verbena_call call = VERBENA_CALL(wr_start, qp->qp_base.context, &qp->qp_base);
-
-	verbena_announce(&call, refuse_inherited());
-}
+#include "softhca/driver/process.h"
 
 static int refuse_complete(struct ibv_qp_ex *qp)
 {
@@ -42,31 +33,17 @@ static int refuse_complete(struct ibv_qp_ex *qp)
 	CALL(wr_set_sge, uint32_t lkey, uint64_t addr, uint32_t length) \
 	CALL(wr_set_sge_list, size_t count, const struct ibv_sge *list) \
 	CALL(wr_set_ud_addr, struct ibv_ah *ah, uint32_t qpn, uint32_t qkey) \
-	CALL(wr_set_xrc_srqn, uint32_t srqn)
+	CALL(wr_set_xrc_srqn, uint32_t srqn) \
+	CALL(wr_start)
 
 #define DEFINE(name, ...) static void name(struct ibv_qp_ex *qp, ##__VA_ARGS__) {}
 #define INSTALL(name, ...) qp->name = (name);
 
 IGNORED_CALLS(DEFINE)
 
-static void disown(struct ibv_qp_ex *qp)
+void disown_extended_qp(struct ibv_qp_ex *qp)
 {
-	qp->wr_start = refuse_start;
 	qp->wr_complete = refuse_complete;
 	IGNORED_CALLS(INSTALL)
 }
 /* clang-format on */
-
-/* By the handles, each of which one store sets or clears, and not by the list of objects. */
-void disown_extended_qps(struct file *file)
-{
-	const struct context *context = context_of_file(file);
-	const struct object *object;
-
-	for (uint32_t handle = 0; (object = sparse_next(&context->handles, &handle));) {
-		const struct qp_object *qp = (const struct qp_object *)object;
-
-		if (object->kind == &qp_kind && qp->verbs)
-			disown(qp->verbs);
-	}
-}

@@ -3,9 +3,9 @@
 #ifndef SOFTHCA_DRIVER_INHERITED_H
 #define SOFTHCA_DRIVER_INHERITED_H
 
-#include "softhca/driver/process.h"
+#include <infiniband/verbs.h>
 
-/* For a context's file. Afterwards a batch writes nothing, and fails with EACCES. */
-void disown_extended_qps(struct file *file);
+/* Afterwards a batch writes nothing, passes no layer, and fails with EACCES. */
+void disown_extended_qp(struct ibv_qp_ex *qp);
 
 #endif

@@ -6,6 +6,7 @@
 #include "softhca/driver/layer.h"
 
 #include "softhca/driver/identity.h"
+#include "softhca/driver/inherited.h"
 #include "softhca/driver/objects.h"
 
 static struct context *context_of(struct ibv_context *context)
@@ -62,6 +63,16 @@ static int bind_mw(struct ibv_qp *qp, struct ibv_mw *mw, struct ibv_mw_bind *bin
 	return err;
 }
 
+static void wr_start(struct ibv_qp_ex *qp)
+{
+	struct context *context = context_of(qp->qp_base.context);
+
+	if (is_inherited(context))
+		disown_extended_qp(qp);
+	else
+		qp_of(context, qp->qp_base.handle)->wr_start(qp);
+}
+
 static int wr_complete(struct ibv_qp_ex *qp)
 {
 	struct context *context = context_of(qp->qp_base.context);
@@ -81,8 +92,9 @@ static struct ibv_qp *create_qp_ex(struct ibv_context *verbs_context,
 	if (qp && whole->comp_mask & VERBS_QP_EX) {
 		struct qp_object *object = qp_of(context, qp->handle);
 
-		object->verbs = &whole->qp_ex;
+		object->wr_start = whole->qp_ex.wr_start;
 		object->wr_complete = whole->qp_ex.wr_complete;
+		whole->qp_ex.wr_start = wr_start;
 		whole->qp_ex.wr_complete = wr_complete;
 	}
 	return qp;
@@ -211,6 +223,14 @@ static struct ibv_cq_ex *create_cq_ex(struct ibv_context *verbs_context,
 	return cq;
 }
 
+/* A provider counts the entries in the ring before it sends the command. */
+static int resize_cq(struct ibv_cq *cq, int cqe)
+{
+	struct context *context = context_of(cq->context);
+
+	return is_inherited(context) ? refuse_child() : context->layer.below.resize_cq(cq, cqe);
+}
+
 static int req_notify_cq(struct ibv_cq *cq, int solicited_only)
 {
 	struct context *context = context_of(cq->context);
@@ -253,6 +273,7 @@ void layer_attach(struct context *context, struct ibv_context *verbs_context)
 		.post_recv = post_recv,
 		.post_srq_recv = post_srq_recv,
 		.poll_cq = poll_cq,
+		.resize_cq = resize_cq,
 		.req_notify_cq = req_notify_cq,
 		.create_cq_ex = create_cq_ex,
 		.query_rt_values = query_rt_values,

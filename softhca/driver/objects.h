@@ -66,9 +66,9 @@ struct qp_object {
 	struct ibv_qp_cap cap;
 	bool signal_all;
 
-	/* Only for an extended QP. */
-	struct ibv_qp_ex *verbs;
-	int (*wr_complete)(struct ibv_qp_ex *qp); /* the provider's */
+	/* The provider's, for an extended QP. */
+	void (*wr_start)(struct ibv_qp_ex *qp);
+	int (*wr_complete)(struct ibv_qp_ex *qp);
 };
 
 extern const struct object_kind pd_kind, xrcd_kind, mr_kind, relaxed_mr_kind, mw_kind, cq_kind,

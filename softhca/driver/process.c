@@ -31,11 +31,6 @@ static void unlock_process(void)
 /* The inherited files keep pointing to the old engine, which refuses them. */
 static void start_afresh_in_child(void)
 {
-	struct file *file;
-
-	for (uint32_t fd = 0; (file = sparse_next(&process.files, &fd));)
-		if (file->kind->disown && !file->engine->forked)
-			file->kind->disown(file);
 	if (process.engine)
 		engine_disown(process.engine);
 	if (process.fabric.shared)

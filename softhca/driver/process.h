@@ -16,8 +16,6 @@ struct file;
 struct file_kind {
 	int (*write)(struct file *file, const void *command, size_t length);
 	int (*read_event)(struct file *file, void *event, size_t length);
-	/* In a forked child, where whatever the engine's lock guards may be half changed. */
-	void (*disown)(struct file *file);
 	/* With the engine's lock, just before the descriptor closes. */
 	void (*close)(struct file *file);
 	void (*free)(struct file *file);

@@ -5,10 +5,11 @@
 #include "softhca/engine/xrc_receive.h"
 #include "softhca/fabric/mailbox.h"
 #include "util/memcheck.h"
+#include "util/pages.h"
 
 int engine_start(struct fabric *fabric, bool allow_direct, struct engine **started)
 {
-	struct engine *engine = calloc(1, sizeof(*engine));
+	struct engine *engine = alloc_own_pages(sizeof(*engine));
 	int err;
 
 	if (!engine)

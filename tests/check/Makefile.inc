@@ -21,6 +21,11 @@ tests_check_events_CFLAGS = $(TEST_C_FLAGS)
 tests_check_events_LDFLAGS = $(TEST_LINK_FLAGS)
 tests_check_events_LDADD = $(CHECK_TEST_LIBS) librdmacm/librdmacm.la
 
+check_PROGRAMS += tests/check/forks
+tests_check_forks_CFLAGS = $(TEST_C_FLAGS)
+tests_check_forks_LDFLAGS = $(TEST_LINK_FLAGS)
+tests_check_forks_LDADD = $(FIXTURE_LIBS) librdmacm/librdmacm.la
+
 check_PROGRAMS += tests/check/mechanism
 tests_check_mechanism_SOURCES = tests/check/mechanism.c libibverbs/layer/map.c
 tests_check_mechanism_CFLAGS = $(TEST_C_FLAGS)

@@ -272,6 +272,7 @@ static int use_inherited_queues(struct pair *p)
 	if (ibv_post_send(p->a.qp, chain(&p->a, &work, 1), &bad_send) != EACCES ||
 	    build_batch(p) != EACCES || ibv_post_recv(p->a.qp, &receive, &bad_receive) != EACCES ||
 	    ibv_post_srq_recv(p->a.srq, &receive, &bad_receive) != EACCES ||
+	    ibv_resize_cq(p->a.send_cq, 1000) != EACCES ||
 	    ibv_req_notify_cq(p->a.send_cq, 0) != EACCES || !strstr(verbena_why(), "fork"))
 		return 2;
 	return ibv_poll_cq(p->a.send_cq, 1, &wc) ? 3 : 0;
