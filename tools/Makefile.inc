@@ -1,6 +1,7 @@
 bin_PROGRAMS += tools/verbena
 tools_verbena_SOURCES = \
 	layers/trace/file.c \
+	tools/doctor/child.c \
 	tools/doctor/doctor.h \
 	tools/doctor/kernel.c \
 	tools/doctor/layers.c \
