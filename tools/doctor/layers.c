@@ -24,6 +24,14 @@ static bool examine_fault(const char *text)
 	return false;
 }
 
+static bool examine_check(const char *value)
+{
+	if (!strcmp(value, "0") || !strcmp(value, "1"))
+		return true;
+	finding(PROBLEM, "VERBENA_CHECK: it is '%s', and must be 0 or 1", value);
+	return false;
+}
+
 /* The doctor makes no file. */
 static bool could_make_trace(const char *path)
 {
@@ -52,8 +60,10 @@ static bool examine_trace(const char *path)
 bool examine_layers(void)
 {
 	const char *fault = get_variable("VERBENA_FAULT"), *trace = get_variable("VERBENA_TRACE");
+	const char *check = get_variable("VERBENA_CHECK");
 	bool sound = !fault || examine_fault(fault);
 
+	sound &= !check || examine_check(check);
 	sound &= !trace || examine_trace(trace);
 	if (!sound)
 		advice("no device opens until that is corrected or unset");
