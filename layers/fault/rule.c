@@ -3,6 +3,7 @@
 #include "layers/fault/rule.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #define MAX_ERRNO 4095
 #define A_TIME "a time, such as 10ms"
@@ -141,6 +142,13 @@ static bool set_bare_count(struct rule_reader *reader, const struct quantity *nu
 	return set_range(reader, number, false);
 }
 
+static bool has_point(const struct quantity *number)
+{
+	const char *end = number->start + strspn(number->start, "0123456789");
+
+	return end[0] == '.' && end[1] == '0';
+}
+
 /* A number that no word explains: its unit says what it is. */
 static bool read_bare_number(struct rule_reader *reader)
 {
@@ -149,6 +157,11 @@ static bool read_bare_number(struct rule_reader *reader)
 
 	if (!scan_quantity(scanner, "a number", &number))
 		return false;
+	/* As a probability, "1.0" means every one, and not the first. */
+	if (is_whole(&number) && has_point(&number))
+		return scan_refuse(
+			scanner, number.start,
+			"write a share with %%, as 100%%, and a position without a point");
 	if (is_whole(&number))
 		return set_bare_count(reader, &number);
 	if (number.unit == UNIT_TIME && reader->opening == OPENS_DELAY)
@@ -287,6 +300,10 @@ static bool read_named_part(struct rule_reader *reader)
 		return read_outcome(reader);
 	if (!has(reader, SUBJECT) && find_subject(reader, word.text))
 		return take(reader, SUBJECT, word);
+	/* "device mlx4_1 fatal". A word without a digit is more likely a misspelt change. */
+	if (reader->opening == OPENS_DEVICE && !reader->given &&
+	    strpbrk(scan_device(scanner).text, "0123456789"))
+		return read_device(reader);
 	if (!has(reader, form->needed))
 		return scan_expected(scanner, form->noun, form->names);
 	scan_expected(scanner, "the rest of the rule or a new one", NULL);
@@ -357,6 +374,23 @@ static bool finish_change(struct rule_reader *reader, const char *start)
 	return true;
 }
 
+/* "at 3 every 2" would never act, and "at 3 times 2" only once. Each was meant as a start. */
+static bool check_range(struct rule_reader *reader, const char *start)
+{
+	const struct fault_choice *choice = &reader->rule->choice;
+
+	if (choice->last - choice->first + 1 < choice->every)
+		return scan_refuse(&reader->scanner, start,
+				   "the rule would never act: \"every\" is longer than the range "
+				   "of \"at\"; for no end, write \"from\" or \"after\"");
+	if (choice->first == choice->last && has(reader, TIMES) && choice->times > 1)
+		return scan_refuse(&reader->scanner, start,
+				   "\"at\" chooses one occasion, so the rule cannot act %" PRIu64
+				   " times; write \"from\"",
+				   choice->times);
+	return true;
+}
+
 bool rule_read(struct rule_reader *reader, enum opening opening, struct fault_rule *rule)
 {
 	const struct form *form = &forms[opening];
@@ -377,7 +411,8 @@ bool rule_read(struct rule_reader *reader, enum opening opening, struct fault_ru
 		return scan_expected(scanner, form->noun, form->names);
 	if (opening == OPENS_DELAY && !has(reader, DURATION))
 		return scan_expected(scanner, A_TIME, NULL);
-	return !changes_state(reader) || finish_change(reader, start);
+	return (!changes_state(reader) || finish_change(reader, start)) &&
+	       check_range(reader, start);
 }
 
 bool rule_read_seed(struct rule_reader *reader)

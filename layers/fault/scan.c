@@ -82,6 +82,12 @@ bool scan_at_number(const struct scanner *scanner)
 	return is_digit(scanner->at[0]) || (scanner->at[0] == '.' && is_digit(scanner->at[1]));
 }
 
+/* clang-format off */
+#define IN_WORDS(short_name, name, scale) \
+	{ short_name, UNIT_TIME, scale }, { short_name "s", UNIT_TIME, scale }, \
+	{ name, UNIT_TIME, scale }, { name "s", UNIT_TIME, scale }
+/* clang-format on */
+
 /* Gives how many of the smallest unit make one. */
 static uint64_t take_unit(struct scanner *scanner, enum unit *unit)
 {
@@ -98,8 +104,11 @@ static uint64_t take_unit(struct scanner *scanner, enum unit *unit)
 		{ "\xce\xbcs", UNIT_TIME, FAULT_SECOND / 1000000 }, /* and with Greek mu */
 		{ "ms", UNIT_TIME, FAULT_SECOND / 1000 },
 		{ "s", UNIT_TIME, FAULT_SECOND },
-		{ "sec", UNIT_TIME, FAULT_SECOND },
-		{ "min", UNIT_TIME, 60 * FAULT_SECOND },
+		IN_WORDS("nsec", "nanosecond", 1),
+		IN_WORDS("usec", "microsecond", FAULT_SECOND / 1000000),
+		IN_WORDS("msec", "millisecond", FAULT_SECOND / 1000),
+		IN_WORDS("sec", "second", FAULT_SECOND),
+		IN_WORDS("min", "minute", 60 * FAULT_SECOND),
 		{ "st", UNIT_ORDINAL, 1 },
 		{ "nd", UNIT_ORDINAL, 1 },
 		{ "rd", UNIT_ORDINAL, 1 },
@@ -241,6 +250,16 @@ static size_t distance(const char *word, const char *name)
 	return row[length];
 }
 
+/* People leave out the part that a family of names shares: "connect", "send", "RETRY_EXC". */
+static size_t distance_to_any_form(const char *word, const char *name)
+{
+	const char *stem = fault_without_prefix(fault_without_prefix(name, "rdma_"), "post_");
+
+	if (fault_same_word(fault_without_prefix(name, word), "_err"))
+		return 0;
+	return min(distance(word, name), distance(word, stem));
+}
+
 static const char *nearest(const char *word, const struct fault_name *names)
 {
 	const char *bare = fault_without_prefix(fault_without_prefix(word, "ibv_"), "wc_");
@@ -248,8 +267,7 @@ static const char *nearest(const char *word, const struct fault_name *names)
 	const char *found = NULL;
 
 	for (; names->name; names++) {
-		size_t apart = min(distance(bare, names->name),
-				   distance(bare, fault_without_prefix(names->name, "rdma_")));
+		size_t apart = distance_to_any_form(bare, names->name);
 
 		if (apart < least) {
 			least = apart;

@@ -67,7 +67,9 @@ static void version_1_keeps_its_meanings(void **state)
 		    "delay post_send for 0.0015s", "delay post_send 1500\xce\xbcs",
 		    "DELAY POST_SEND 1500\xc2\xb5S" },
 		  { FAULT_DELAY, FAULT_CALL_post_send, ALWAYS, .duration_ns = 1500000 } },
-		{ { "delay completion 1min" },
+		{ { "delay completion 1min", "delay completion by 1 minute",
+		    "delay completion 60 Seconds", "delay completion 60000 msecs",
+		    "delay completion 60000000 microseconds" },
 		  { FAULT_DELAY, .traffic = FAULT_COMPLETION, ALWAYS, .duration_ns = 60000 * MS } },
 		{ { "port 2 down for 5ms at post_send 7", "port2 down at post_send at 7 for 5 ms" },
 		  { FAULT_PORT_DOWN, FAULT_CALL_post_send, AT(7), .duration_ns = 5 * MS,
@@ -78,11 +80,16 @@ static void version_1_keeps_its_meanings(void **state)
 		    "port down 3 times at post_send from 3" },
 		  { FAULT_PORT_DOWN, FAULT_CALL_post_send,
 		    .choice = { 3, ALL, 1, FAULT_WHOLE_SHARE, 3 } } },
+		{ { "drop uc 3-7 every 5" },
+		  { FAULT_DROP, .traffic = FAULT_UC,
+		    .choice = { 3, 7, 5, FAULT_WHOLE_SHARE, ALL } } },
 		{ { "drop uc 5% 3 times", "drop uc 3 times 5%" },
 		  { FAULT_DROP, .traffic = FAULT_UC, .choice = { 1, ALL, 1, 5000000, 3 } } },
 		{ { "port up after 2s", "port up at 2 sec" },
 		  { FAULT_PORT_UP, AT(1), .after_ns = 2000 * MS } },
 		{ { "device fatal at any" }, { FAULT_FATAL, FAULT_ANY_CALL, AT(1) } },
+		{ { "device fatal on mlx4_1", "device MLX4_1 fatal" },
+		  { FAULT_FATAL, AT(1), .device = "mlx4_1" } },
 		{ { "device removed", "device remove after 0s" }, { FAULT_REMOVE, AT(1) } },
 	};
 
@@ -102,6 +109,9 @@ static void mistakes_give_their_position_and_the_choices(void **state)
 		{ "fail regmr",
 		  "column 6: ", "(did you mean reg_mr?); the choices are advise_mr," },
 		{ "fail", "column 5: ", "rdma_write_cm_event, any" },
+		{ "fail send", "column 6: ", "did you mean post_send?" },
+		{ "error send with retry_exc", "column 17: ", "did you mean RETRY_EXC_ERR?" },
+		{ "device fatl", "column 8: ", "did you mean fatal?" },
 		{ "fail connect", "column 6: ", "did you mean rdma_connect?" },
 		{ "drop ud\r\n# \xc3\xa9\r\n\xc2\xa0 drop rc",
 		  "line 3, column 8: ", "ud, uc, any" },
@@ -115,6 +125,10 @@ static void mistakes_give_their_position_and_the_choices(void **state)
 		{ "fail reg_mr at 99999999999999999999", "column 16: ", "64 bits" },
 		{ "fail reg_mr after 5s", "column 19: ", "whole number" },
 		{ "drop ud 0.5", "column 9: ", "needs a unit" },
+		{ "drop ud 1.0", "column 9: ", "a share with %" },
+		{ "fail reg_mr at 10 every 5", "column 6: ", "would never act" },
+		{ "drop ud; drop uc 3-6 every 5", "column 15: ", "would never act" },
+		{ "fail reg_mr at 3, 2 times", "column 6: ", "cannot act 2 times" },
 		{ "drop ud 0,5%", "column 10: ", "1000 or 0.5" },
 		{ "drop ud 100.1%", "column 9: ", "at most 100%" },
 		{ "drop ud 0.0000001%", "column 9: ", "finest" },
@@ -236,7 +250,7 @@ static void say_part(struct writer *writer, unsigned int part, struct fault_rule
 		say(writer, "with %s ", name->name);
 	} else if (part == 2) {
 		rule->choice.first = number;
-		rule->choice.last = number + below(writer, 100);
+		rule->choice.last = FAULT_MAX_COUNT - below(writer, 2);
 		say(writer, "at %" PRIu64 " - %" PRIu64 " ", number, rule->choice.last);
 	} else if (part == 3) {
 		rule->choice.share = number % FAULT_WHOLE_SHARE;
