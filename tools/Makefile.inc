@@ -20,6 +20,7 @@ tools_verbena_SOURCES = \
 	tools/fabric/snapshot.h \
 	tools/fabric/state.c \
 	tools/fabric/state.h \
+	tools/faults.c \
 	tools/files.c \
 	tools/files.h \
 	tools/json.c \

@@ -10,6 +10,13 @@
 #include <string.h>
 #include <unistd.h>
 
+const char *sysfs_root(void)
+{
+	const char *chosen = getenv("SYSFS_PATH");
+
+	return chosen && *chosen ? chosen : "/sys";
+}
+
 /* A path that is too long becomes empty, which names no file. */
 PRINTF_LIKE(2, 0) static void make_path(char path[PATH_MAX], const char *pattern, va_list args)
 {

@@ -18,6 +18,9 @@ struct listing {
 	int count;
 };
 
+/* "/sys", or what SYSFS_PATH puts in its place. */
+const char *sysfs_root(void);
+
 /* Each takes a path in the manner of printf(). */
 PRINTF_LIKE(1, 2) bool exists(const char *pattern, ...);
 /* Without its last newline. */

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "layers/fault/spec.h"
 #include "layers/trace/file.h"
 #include "softhca/fabric/port.h"
 #include "tools/verbena.h"
@@ -56,8 +55,16 @@ static bool valid_dialect(const char *name)
 	return !strcmp(name, "extended") || !strcmp(name, "mainline");
 }
 
-static bool not_empty(const char *text)
+/* Whoever writes "-" means standard output, which processes cannot share as a trace. */
+static bool valid_trace(const char *name)
 {
+	return *name && strcmp(name, "-") != 0;
+}
+
+/* Each of several options is read alone too, so that a mistake's position is within it. */
+static bool valid_fault(const char *text)
+{
+	check_fault_spelling(text);
 	return *text;
 }
 
@@ -119,13 +126,13 @@ static const struct setting settings[] = {
 	{
 		.option = "trace",
 		.variable = "VERBENA_TRACE",
-		.valid = not_empty,
-		.choices = "the name of a file",
+		.valid = valid_trace,
+		.choices = "the name of a regular file",
 	},
 	{
 		.option = "fault",
 		.variable = "VERBENA_FAULT",
-		.valid = not_empty,
+		.valid = valid_fault,
 		.choices = "at least one rule",
 		.joint = "\n;", /* ends a comment, and then a rule */
 	},
@@ -232,14 +239,13 @@ static void begin_trace(void)
 		die("%s", verbena_why());
 }
 
-static void check_fault(void)
+/* Inside another run, the preloaded library hides the kernel's devices from us. */
+static void check_fault_targets(bool kernel)
 {
 	const char *text = get_variable("VERBENA_FAULT");
-	static struct fault_spec spec;
-	struct fault_mistake mistake;
 
-	if (text && !fault_spec_parse(text, &spec, &mistake))
-		die("bad fault specification: %s", mistake.message);
+	if (text && !(kernel && get_variable("VERBENA_FABRIC")))
+		warn_of_idle_faults(text, kernel);
 }
 
 /* "PID:FABRIC:DIRECTORY": the fabric lasts while that process does. An outer run's stays. */
@@ -278,11 +284,11 @@ static int run(int argc, char **argv)
 	struct request request = read_arguments(argc, argv);
 
 	check_variables(request.kernel);
+	check_fault_targets(request.kernel);
 	if (request.kernel)
 		unsetenv("VERBENA_FABRIC");
 	else if (!get_variable("VERBENA_FABRIC"))
 		set_variable("VERBENA_FABRIC", "default");
-	check_fault();
 	if (set_loader_paths(!request.kernel && tolerates_preload(request.command[0])))
 		name_keeper();
 	else
@@ -311,6 +317,17 @@ const struct subcommand run_subcommand = {
 		"                               'fail reg_mr at 3 with ENOMEM; drop ud 5%'\n"
 		"\n"
 		"A variable carries each choice: VERBENA_FABRIC, VERBENA_DEVICES and so on, and\n"
-		"VERBENA_DIRECT=0. One that is already set takes the place of the default.\n",
+		"VERBENA_DIRECT=0. One that is already set takes the place of the default.\n"
+		"\n"
+		"A SPEC has any number of these rules, which docs/faults.md defines:\n"
+		"  fail CALL [with ERRNO] [WHICH]\n"
+		"  error send|write|read|atomic|recv|any [with STATUS] [WHICH]\n"
+		"  drop ud|uc|any [WHICH]\n"
+		"  delay CALL|completion by TIME [WHICH]\n"
+		"  port [N] down [for TIME] [WHEN]\n"
+		"  port [N] up [WHEN]\n"
+		"  device fatal|removed [WHEN]\n"
+		"  seed N\n"
+		"WHICH is at N, from N, every N, N% or times N. WHEN is after TIME or at CALL N.\n",
 	.main = run,
 };

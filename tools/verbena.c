@@ -8,6 +8,8 @@
 
 #include "tools/verbena.h"
 
+#define CHOICES "use run, doctor, ls or top, or see verbena --help"
+
 static const struct subcommand *const subcommands[] = {
 	&run_subcommand,
 	&doctor_subcommand,
@@ -86,10 +88,12 @@ int next_option(const struct subcommand *subcommand, int argc, char **argv,
 
 	/* With '+', the options end at the first other argument. */
 	snprintf(letters, sizeof(letters), "+:h%s", subcommand->letters ? subcommand->letters : "");
+	optarg = NULL;
 	option = getopt_long(argc, argv, letters, options, NULL);
 	if (option == 'h')
 		exit(print_help(subcommand));
-	if (option == ':')
+	/* In "--trace --check" the value was forgotten. "--trace=--check" still gives that one. */
+	if (option == ':' || (optarg && optarg == argv[optind - 1] && !strncmp(optarg, "--", 2)))
 		die("%s needs a value; see verbena %s --help", argument, subcommand->name);
 	if (option == '?')
 		die("'%s' is not an option of %s; see verbena %s --help", argument,
@@ -110,7 +114,7 @@ static int print_all_help(void)
 int main(int argc, char **argv)
 {
 	if (argc < 2)
-		die("a subcommand is missing; see verbena --help");
+		die("a subcommand is missing; " CHOICES);
 	if (!strcmp(argv[1], "--help") || !strcmp(argv[1], "-h"))
 		return print_all_help();
 	if (!strcmp(argv[1], "--version")) {
@@ -120,5 +124,5 @@ int main(int argc, char **argv)
 	for (size_t i = 0; i < ARRAY_SIZE(subcommands); i++)
 		if (!strcmp(argv[1], subcommands[i]->name))
 			return subcommands[i]->main(argc - 1, argv + 1);
-	die("'%s' is not a subcommand; see verbena --help", argv[1]);
+	die("'%s' is not a subcommand; " CHOICES, argv[1]);
 }

@@ -68,4 +68,9 @@ char *find_program(const char *name);
 /* False if the program would not start with the redirecting library preloaded. */
 bool tolerates_preload(const char *name);
 
+/* Dies with the position and the choices, unless @text is a fault specification. */
+void check_fault_spelling(const char *text);
+/* Of each rule whose device or port is not there: its test would pass without the fault. */
+void warn_of_idle_faults(const char *text, bool kernel);
+
 #endif

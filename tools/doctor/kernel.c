@@ -147,7 +147,7 @@ static void examine_connection_manager(const char *root)
 
 bool examine_kernel(void)
 {
-	const char *chosen = get_variable("SYSFS_PATH"), *root = chosen ? chosen : "/sys";
+	const char *root = sysfs_root();
 	struct listing devices = list_folder("%s/class/infiniband", root);
 	bool loaded, usable = false;
 
