@@ -147,6 +147,14 @@ static const char *rejection_of(int status)
 	return "the peer's connection manager rejected it; check the parameters of both sides";
 }
 
+/* Any step can fail for these, which say nothing of the network or the peer. */
+static const char *shortage_of(int status)
+{
+	if (status == -EMFILE || status == -ENFILE)
+		return "there was no free file descriptor; close some, or raise the limit with ulimit -n";
+	return status == -ENOMEM ? "memory ran out; free some, and try again" : NULL;
+}
+
 static bool say_cm_failure(struct text *text, const struct rdma_cm_event *event)
 {
 #define CASE(type, cause)            \
@@ -172,7 +180,8 @@ static bool say_cm_failure(struct text *text, const struct rdma_cm_event *event)
 		return false;
 	}
 #undef CASE
-	return say(text, "RDMA_CM_EVENT_%s with status %d: %s", name, event->status, explanation);
+	return say(text, "RDMA_CM_EVENT_%s with status %d: %s", name, event->status,
+		   shortage_of(event->status) ?: explanation);
 }
 
 static void say_peer(struct text *text, struct rdma_cm_id *id)

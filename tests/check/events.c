@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <rdma/rdma_cma.h>
 #include <stdlib.h>
+#include <sys/resource.h>
+#include <unistd.h>
 
 #include "tests/check/lines.h"
 
@@ -181,6 +183,25 @@ static void refused_connection_gets_one_line(struct pair *p)
 	rdma_destroy_ep(id);
 }
 
+static void lack_of_descriptors_is_not_blamed_on_the_address(struct pair *p)
+{
+	struct sockaddr_in address = own_address();
+	struct rdma_cm_id *id;
+	struct rlimit usual;
+	int result;
+
+	need_software_device(p);
+	assert_int_equal(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP), 0);
+	assert_int_equal(rdma_bind_addr(id, &(struct sockaddr){ .sa_family = AF_INET }), 0);
+	assert_return_code(getrlimit(RLIMIT_NOFILE, &usual), errno);
+	setrlimit(RLIMIT_NOFILE, &(struct rlimit){ STDERR_FILENO + 1, usual.rlim_max });
+	result = rdma_resolve_addr(id, NULL, (struct sockaddr *)&address, PATIENCE_MS);
+	assert_return_code(setrlimit(RLIMIT_NOFILE, &usual), errno);
+	assert_int_equal(result, -1);
+	expect_line("ADDR_ERROR with status -%d: there was no free file descriptor;", EMFILE);
+	assert_int_equal(rdma_destroy_id(id), 0);
+}
+
 static struct rdma_cm_id *await_event(struct rdma_event_channel *channel,
 				      enum rdma_cm_event_type type)
 {
@@ -278,6 +299,7 @@ static const struct test tests[] = {
 	TEST(wait_for_asynchronous_events_has_their_count, ONCE, .unconnected = true),
 	TEST(wait_for_cm_events_has_their_count, ONCE),
 	TEST(refused_connection_gets_one_line, ONCE),
+	TEST(lack_of_descriptors_is_not_blamed_on_the_address, ONCE),
 	TEST(late_notice_of_a_connection_is_no_failure, ONCE),
 	TEST(threads_that_share_a_qp_draw_no_line, ONCE),
 };
