@@ -2,12 +2,17 @@
 /* Records requests as they are posted, and explains a post that fails or is bound to. */
 #include "layers/check/check.h"
 
+static inline bool has_list(unsigned int opcode)
+{
+	return opcode != IBV_WR_BIND_MW && opcode != IBV_WR_LOCAL_INV;
+}
+
 void say_request(struct text *text, const struct request *request)
 {
 	bool is_receive = request->opcode == OPCODE_RECEIVE;
 
 	say(text, "the %s", is_receive ? "receive" : opcode_name(request->opcode));
-	if (request->num_sge == request->kept || request->length)
+	if (has_list(request->opcode) && (request->num_sge == request->kept || request->length))
 		say(text, " of %" PRIu64 " byte%s", request->length, plural(request->length));
 	say(text, " (wr_id 0x%" PRIx64 ")", request->wr_id);
 }
@@ -168,11 +173,10 @@ static void describe_list(struct request *request, const struct ibv_sge *list, i
 static ALWAYS_INLINE void record_send(struct qp *qp, const struct ibv_send_wr *wr)
 {
 	struct request *request = send_begin(qp, wr->wr_id, wr->opcode, wr->send_flags);
-	bool has_list = wr->opcode != IBV_WR_BIND_MW && wr->opcode != IBV_WR_LOCAL_INV;
 
 	request->remote_addr = wr->wr.rdma.remote_addr;
 	request->rkey = is_atomic(wr->opcode) ? wr->wr.atomic.rkey : wr->wr.rdma.rkey;
-	request_set_list(&qp->sends, request, wr->sg_list, has_list ? wr->num_sge : 0);
+	request_set_list(&qp->sends, request, wr->sg_list, has_list(wr->opcode) ? wr->num_sge : 0);
 }
 
 _Static_assert(offsetof(struct ibv_send_wr, wr.ud.remote_qpn) ==

@@ -36,6 +36,8 @@ const struct remedy remedies[] = {
 	{ "names a memory window",
 	  "wait for the bind to complete, and use the QP that it was posted on" },
 	{ "registered without", "register the region with that flag" },
+	{ "bound without", "bind the window with that flag" },
+	{ "not all within", "correct the window's address or length, or register more" },
 	{ "its region's", "correct the address or the length, or register more" },
 	{ "belongs to PD", "use one PD for the QP and all that its requests name" },
 	{ "names no",

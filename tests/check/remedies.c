@@ -345,6 +345,35 @@ static void unbound_window(struct pair *p)
 	fail_at(p, IBV_WR_RDMA_WRITE, p->b.addr, mw->rkey, "names a memory window");
 }
 
+static struct ibv_mw *bind_for_reads(struct end *end, uint64_t length)
+{
+	struct region region = add_region(end, 0, 8, FULL_ACCESS | IBV_ACCESS_MW_BIND);
+	struct ibv_mw *mw = own(end->host, KIND_MW, ibv_alloc_mw(end->host->pd, IBV_MW_TYPE_1));
+	struct ibv_mw_bind bind = {
+		.bind_info = { region.mr, end->addr, length, IBV_ACCESS_REMOTE_READ },
+	};
+
+	assert_int_equal(ibv_bind_mw(end->qp, mw, &bind), 0);
+	return mw;
+}
+
+static void window_without_the_flag(struct pair *p)
+{
+	uint32_t rkey = bind_for_reads(&p->b, 8)->rkey;
+
+	/* It follows the bind. */
+	post_op(&p->b, IBV_WR_RDMA_WRITE, 0);
+	assert_completion(&p->b, IBV_WC_SUCCESS);
+	fail_at(p, IBV_WR_RDMA_WRITE, p->b.addr, rkey, "bound without");
+}
+
+static void window_past_its_region(struct pair *p)
+{
+	bind_for_reads(&p->a, 9);
+	await_failure(&p->a, false);
+	expect_line("^the window bind \\(wr_id .*%s", ending("not all within"));
+}
+
 static void invalidation_of_a_region(struct pair *p)
 {
 	struct work work = work_for(&p->a, IBV_WR_LOCAL_INV, 0);
@@ -406,6 +435,8 @@ static const struct test tests[] = {
 	DISTANT(receive_with_an_invented_key),
 	TEST(unmapped_region, ONCE),
 	TEST(unbound_window, ONCE),
+	TEST(window_without_the_flag, ONCE),
+	TEST(window_past_its_region, ONCE),
 	TEST(invalidation_of_a_region, ONCE),
 	TEST(wrong_srq_number, XRC | LOOPBACK),
 	TEST(overrun, ONCE, .cqe = 7),
