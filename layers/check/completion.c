@@ -122,6 +122,49 @@ static bool say_cause(struct text *text, const struct failure *failure)
 	return say(text, "%s", meaning_of(failure->status));
 }
 
+/* A region that has gone since the post may have gone after the request was done. */
+static bool is_surely_faulty(struct failure failure, const struct request *request)
+{
+	struct text unused = { 0 };
+
+	failure.request = request;
+	return request->epoch == failure.qp->object.context->epoch &&
+	       (say_wrong_opcode(&unused, failure.qp, request) ||
+		say_own_memory(&unused, &failure) || say_peer_memory(&unused, &failure));
+}
+
+/* Of the statuses that a send and a receive can both have, the one that is tried as a send's. */
+static bool may_be_of_a_receive(const struct failure *failure, union request_copy *copy)
+{
+	struct qp *qp = failure->qp;
+
+	return failure->status == IBV_WC_LOC_PROT_ERR && qp->recv_cq == qp->send_cq &&
+	       receive_queue(qp)->lock && queue_copy(receive_queue(qp), 0, copy) &&
+	       copy->request.wr_id == failure->request->wr_id;
+}
+
+/*
+ * A poll finds the oldest send with the wr_id, but many programs give all requests the same one,
+ * and an unsignalled send that succeeds leaves no trace. Gives NULL if several could be the one.
+ */
+static const struct request *find_culprit(const struct failure *failure, union request_copy *copy)
+{
+	const struct request *oldest = failure->request;
+	bool has_rivals = false, is_last = oldest->flags & IBV_SEND_SIGNALED;
+
+	if (oldest->opcode == OPCODE_RECEIVE || is_surely_faulty(*failure, oldest))
+		return oldest;
+	for (uint32_t skip = 0; !is_last && queue_copy(&failure->qp->sends, skip, copy); skip++) {
+		is_last = copy->request.flags & IBV_SEND_SIGNALED;
+		if (copy->request.wr_id != oldest->wr_id)
+			continue;
+		if (is_surely_faulty(*failure, &copy->request))
+			return &copy->request;
+		has_rivals = true;
+	}
+	return has_rivals || may_be_of_a_receive(failure, copy) ? NULL : oldest;
+}
+
 /* One poll leaves one reason, which begins by naming its QP. */
 static const char *reason_for(const char *reason, uint32_t qp_num)
 {
@@ -158,12 +201,21 @@ static void explain(const struct ibv_wc *wc, struct failure *failure)
 	report_text(&text);
 }
 
+/* An XRC receive QP completes on the CQs of SRQs, which it is not tied to. */
+static void note_seen_through_srq(const struct cq *cq, uint32_t qp_num)
+{
+	for_each_object(struct qp, qp, KIND_QP)
+		if (qp->number == qp_num && qp->object.context == cq->object.context)
+			qp->called_unseen = true;
+}
+
 /* A flush gets a line only if it is the first sign of a fault, and the fault is known. */
 void explain_completion(struct cq *cq, const struct ibv_wc *wc, const struct request *request,
 			unsigned int reasons)
 {
 	struct failure failure = { .status = wc->status, .request = request };
 	struct verbena_qp_trouble trouble;
+	union request_copy culprit;
 
 	lock();
 	failure.qp = layer_map_get(&cq->qps, (uintptr_t)wc->qp_num + 1);
@@ -175,6 +227,10 @@ void explain_completion(struct cq *cq, const struct ibv_wc *wc, const struct req
 		if (!failure.reason && failure.qp && !ask_device(failure.qp, &trouble) &&
 		    trouble.failure[0])
 			failure.reason = trouble.failure;
+		if (!failure.qp)
+			note_seen_through_srq(cq, wc->qp_num);
+		else if (request)
+			failure.request = find_culprit(&failure, &culprit);
 		explain(wc, &failure);
 	}
 	unlock();

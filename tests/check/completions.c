@@ -285,6 +285,58 @@ static void flushes_after_a_failure_get_no_line(struct pair *p)
 	assert_receives(&p->a, 4, IBV_WC_WR_FLUSH_ERR);
 }
 
+/* Not numbered by the fixture: every wr_id is 0. */
+static void post_unnumbered(struct end *end, struct work work, unsigned int flags)
+{
+	struct ibv_send_wr *bad;
+
+	work.wr.sg_list = work.sge;
+	work.wr.send_flags = flags;
+	assert_int_equal(ibv_post_send(end->qp, &work.wr, &bad), 0);
+}
+
+static void sends_with_one_wr_id_are_told_apart(struct pair *p)
+{
+	struct region earlier = add_region(&p->a, 0, 64, FULL_ACCESS);
+	struct work good = work_for(&p->a, IBV_WR_SEND, 8);
+	struct work bad = work_for(&p->a, IBV_WR_RDMA_WRITE, 100);
+
+	good.sge[0].lkey = earlier.lkey;
+	bad.sge[0].lkey = add_region(&p->a, 0, 64, FULL_ACCESS).lkey;
+	post_receive(&p->b, 0, 8);
+	post_unnumbered(&p->a, good, 0);
+	assert_receive(&p->b, IBV_WC_SUCCESS);
+	assert_int_equal(destroy(p->a.host, earlier.mr), 0);
+	post_unnumbered(&p->a, bad, IBV_SEND_SIGNALED);
+	await_failure(&p->a, false);
+	expect_line("^the RDMA write of 100 bytes .* ending 36 bytes past the end of MR");
+}
+
+static void request_is_not_guessed_among_several(struct pair *p)
+{
+	struct work bad = work_for(&p->a, IBV_WR_RDMA_READ, 16);
+
+	aim_at(&bad, p->b.addr + p->b.size, p->b.region.rkey);
+	post_unnumbered(&p->a, work_for(&p->a, IBV_WR_RDMA_WRITE, 8), 0);
+	post_unnumbered(&p->a, bad, IBV_SEND_SIGNALED);
+	await_failure(&p->a, false);
+	expect_line("^a request \\(wr_id 0x0\\) on QP %#x completed with IBV_WC_REM_ACCESS_ERR",
+		    p->a.qpn);
+}
+
+static void send_is_not_blamed_for_a_receive(struct pair *p)
+{
+	struct ibv_sge sge = { p->b.addr, 8, 0x12345 };
+	struct ibv_recv_wr receive = { .sg_list = &sge, .num_sge = 1 }, *bad;
+
+	need_software_device(p);
+	post_unnumbered(&p->b, work_for(&p->b, IBV_WR_RDMA_WRITE, 8), 0);
+	assert_int_equal(ibv_post_recv(p->b.qp, &receive, &bad), 0);
+	post_op(&p->a, IBV_WR_SEND, 8);
+	await_failure(&p->b, true);
+	expect_line("^a request \\(wr_id 0x0\\) on QP %#x .*lkey 0x12345 names no", p->b.qpn);
+}
+
 /* End a gets a QP and a CQ with the extended interfaces. */
 static void extended_objects_are_explained_too(struct pair *p)
 {
@@ -350,6 +402,9 @@ static const struct test tests[] = {
 	TEST(datagram_needs_40_more, UD | CONTEXTS),
 	TEST(target_learns_why_its_receives_were_flushed, RC | PROCESSES),
 	TEST(flushes_after_a_failure_get_no_line, ONCE),
+	TEST(sends_with_one_wr_id_are_told_apart, ONCE),
+	TEST(request_is_not_guessed_among_several, RC | PROCESSES),
+	TEST(send_is_not_blamed_for_a_receive, ONCE, .one_cq = true),
 	TEST(extended_objects_are_explained_too, ONCE, .unconnected = true),
 };
 

@@ -109,6 +109,13 @@ void expect_no_line(void)
 			fail_because("unexpected: %s", lines[i]);
 }
 
+size_t count_lines(void)
+{
+	char *lines[MAX_LINES];
+
+	return read_lines(lines);
+}
+
 void await_failure(struct end *end, bool of_receive)
 {
 	struct ibv_cq *cq = of_receive ? end->recv_cq : end->send_cq;

@@ -18,6 +18,8 @@ PRINTF_LIKE(2, 3) void expect_line_polling(struct ibv_cq *cq, const char *format
 /* Accepts any such lines until the test ends. One pattern at a time. */
 void allow_lines(const char *pattern);
 void expect_no_line(void);
+/* So far in this test, expected or not. */
+size_t count_lines(void);
 
 /* The end's next send, or receive, completes with any error. Devices differ in which. */
 void await_failure(struct end *end, bool of_receive);

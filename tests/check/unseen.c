@@ -70,6 +70,21 @@ static void failure_is_reported_when_the_qp_is_destroyed(struct pair *p)
 	expect_line("^QP 0x[0-9a-f]+ has failed, and no completion that says so");
 }
 
+static void failure_that_an_xrc_srq_told_of_is_not_unseen(struct pair *p)
+{
+	size_t lines;
+
+	post_receive(&p->b, 0, 4);
+	post_op(&p->a, IBV_WR_SEND, 8);
+	await_failure(&p->a, false);
+	await_failure(&p->b, true);
+	allow_lines("the message needs 8");
+	lines = count_lines();
+	assert_int_equal(destroy(p->b.host, p->b.receive_qp), 0);
+	p->b.receive_qp = NULL;
+	assert_int_equal(count_lines(), lines);
+}
+
 static void send_and_forget(struct end *end, struct work *work)
 {
 	post(end, work);
@@ -106,6 +121,7 @@ static const struct test tests[] = {
 	TEST(failure_is_noticed_while_the_program_does_not_poll, RC | CONTEXTS),
 	TEST(failure_is_reported_at_exit, ONCE),
 	TEST(failure_is_reported_when_the_qp_is_destroyed, ONCE),
+	TEST(failure_that_an_xrc_srq_told_of_is_not_unseen, XRC | LOOPBACK),
 	TEST(total_loss_is_a_mistake_and_some_loss_is_not, UD | LOOPBACK),
 };
 
