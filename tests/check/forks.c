@@ -8,31 +8,22 @@
 
 #include "tests/verbs/fixture/fixture.h"
 
-/* Enough to fill every gap in the heap, so that each other allocation has one beside it. */
-#define CRUMBS 20000
+#define CRUMBS 600
+#define GAP_STEP 64
 
 static void *crumbs[CRUMBS];
-static struct ibv_mr *regions[CRUMBS];
 
-static void register_crumbs(struct ibv_pd *pd)
+/* With gaps of every size between them, so that what the libraries allocate lands beside one. */
+static void scatter_crumbs(void)
 {
-	uintptr_t page = getpagesize();
+	void *volatile gaps[CRUMBS];
 
-	for (int i = 0; i < CRUMBS; i++) {
+	for (size_t i = 0; i < CRUMBS; i++) {
 		crumbs[i] = malloc(1);
-		if (i && ptr_to_u64(crumbs[i]) / page == ptr_to_u64(crumbs[i - 1]) / page)
-			continue;
-		regions[i] = ibv_reg_mr(pd, crumbs[i], 1, 0);
-		assert_non_null(regions[i]);
+		gaps[i] = malloc((i + 1) * GAP_STEP);
 	}
-}
-
-static void free_crumbs(void)
-{
-	for (int i = 0; i < CRUMBS; i++) {
-		assert_int_equal(regions[i] ? ibv_dereg_mr(regions[i]) : 0, 0);
-		free(crumbs[i]);
-	}
+	for (size_t i = 0; i < CRUMBS; i++)
+		free(gaps[i]);
 }
 
 /* As a daemon starts. */
@@ -54,9 +45,9 @@ static void child_lives_without_the_pages_of_small_regions(struct pair *p)
 
 	assert_int_equal(rdma_create_id(NULL, &id, NULL, RDMA_PS_TCP), 0);
 	assert_int_equal(rdma_resolve_addr(id, NULL, (struct sockaddr *)&here, PATIENCE_MS), 0);
-	register_crumbs(p->a.host->pd);
+	for (size_t i = 0; i < CRUMBS; i++)
+		own(p->a.host, KIND_MR, ibv_reg_mr(p->a.host->pd, crumbs[i], 1, 0));
 	assert_child_succeeds(p, fork_again, _exit);
-	free_crumbs();
 	assert_int_equal(rdma_destroy_id(id), 0);
 	transfer(&p->a, IBV_WR_SEND, 8);
 }
@@ -68,5 +59,6 @@ static const struct test tests[] = {
 
 int main(int argc, char **argv)
 {
+	scatter_crumbs();
 	return ibv_fork_init() || run_suite(tests, ARRAY_SIZE(tests), argc, argv);
 }
