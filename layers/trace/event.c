@@ -22,6 +22,7 @@
 /* Each is 0 until it has been introduced. They guard no data, so they pair with nothing. */
 static atomic_int pid;
 static __thread int tid;
+static __thread int pid_of_tid; /* a child may lack this page, so the fork handler leaves it alone */
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -106,7 +107,8 @@ static COLD void introduce(uint64_t start)
 	char name[16] = "";
 
 	tid = gettid();
-	if (!atomic_exchange(&pid, getpid()))
+	pid_of_tid = getpid();
+	if (!atomic_exchange(&pid, pid_of_tid))
 		introduce_process(start);
 	prctl(PR_GET_NAME, name);
 	write_name("thread_name", name);
@@ -117,7 +119,7 @@ static COLD void introduce(uint64_t start)
 void trace_event(enum phase phase, const char *category, const char *name, uint64_t start,
 		 const struct json *args)
 {
-	if (unlikely(!tid))
+	if (unlikely(!tid || pid_of_tid != pid))
 		introduce(start);
 	write_event(phase, category, name, start, args);
 }
@@ -125,7 +127,6 @@ void trace_event(enum phase phase, const char *category, const char *name, uint6
 static void after_fork_in_child(void)
 {
 	pid = 0;
-	tid = 0;
 }
 
 int trace_start(const char *path)

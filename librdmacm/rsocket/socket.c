@@ -8,6 +8,7 @@
 
 #include "librdmacm/rsocket/service.h"
 #include "librdmacm/rsocket/wait.h"
+#include "util/pages.h"
 
 /* The kernel's default fs.nr_open. Only the pages in use are ever touched. */
 #define MAX_DESCRIPTORS (1 << 20)
@@ -65,7 +66,7 @@ static struct sock *claim_slot(int fd)
 	if (sock)
 		return sock;
 	pthread_once(&once, create_table);
-	sock = table ? calloc(1, sizeof(*sock)) : NULL;
+	sock = table ? alloc_own_pages(sizeof(*sock)) : NULL;
 	if (!sock)
 		return NULL;
 	init_locks(sock);
