@@ -21,9 +21,22 @@ check_PROGRAMS =
 noinst_HEADERS =
 pkgconfig_DATA =
 CLEANFILES =
-EXTRA_DIST = autogen.sh CONTRIBUTING.md COPYING LICENSES README.md docs .clang-format .clang-tidy
+EXTRA_DIST = autogen.sh CONTRIBUTING.md COPYING LICENSES .clang-format .clang-tidy
 INSTALL_HOOKS =
 UNINSTALL_HOOKS =
+
+nobase_dist_doc_DATA = README.md \
+	docs/applications.md \
+	docs/architecture.md \
+	docs/chart-bandwidth.svg \
+	docs/chart-latency.svg \
+	docs/checking.md \
+	docs/faults.md \
+	docs/installing.md \
+	docs/mlx4.md \
+	docs/performance.md \
+	docs/testing.md \
+	docs/tracing.md
 
 include util/Makefile.inc
 include include/Makefile.inc
@@ -43,7 +56,7 @@ install-data-hook: $(INSTALL_HOOKS)
 
 # The folders that only an RDMA stack uses go too, innermost first, unless they hold other files.
 own_folders = '$(pkglibdir)' '$(rsocketdir)' '$(infiniband_partsdir)' '$(mlx4dv_partsdir)' \
-	'$(infinibanddir)' '$(rdmadir)'
+	'$(infinibanddir)' '$(rdmadir)' '$(docdir)/docs' '$(docdir)'
 uninstall-hook: $(UNINSTALL_HOOKS)
 	for folder in $(own_folders); do \
 		test ! -d '$(DESTDIR)'"$$folder" || \
@@ -70,7 +83,6 @@ EXTRA_DIST += \
 	debian/verbena-librdmacm1.install \
 	debian/verbena-mlx4.install \
 	debian/verbena-rdmacm-utils.install \
-	debian/verbena.docs \
 	debian/verbena.install \
 	debian/verbena.links \
 	libibverbs.spec

@@ -115,7 +115,7 @@ replaces no file: removing it brings back the libraries that were in use.
 # The Makefile chooses a level for each part, and a later -O2 would undo the data path's -O3.
 CFLAGS=$(echo "${CFLAGS:-%{optflags}}" | sed 's/-O2//g')
 %configure --prefix=%{tree} --exec-prefix=%{tree} --bindir=%{tree}/bin --libdir=%{tree}/lib \
-	--includedir=%{tree}/include
+	--includedir=%{tree}/include --docdir=%{_docdir}/verbena
 %make_build
 
 %install
@@ -136,7 +136,7 @@ echo %{tree}/default >%{buildroot}%{_sysconfdir}/ld.so.conf.d/00-verbena.conf
 %postun default -p /sbin/ldconfig
 
 %files
-%doc README.md docs
+%doc %{_docdir}/verbena
 %{_bindir}/verbena
 %{_datadir}/bash-completion/completions/verbena
 %{_mandir}/man[17]/verbena*
