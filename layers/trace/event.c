@@ -21,8 +21,8 @@
 
 /* Each is 0 until it has been introduced. They guard no data, so they pair with nothing. */
 static atomic_int pid;
-static __thread int tid;
-static __thread int pid_of_tid; /* a child may lack this page, so the fork handler leaves it alone */
+/* A child may lack the page of these, so the fork handler leaves them alone: see pages.h. */
+static __thread int tid, pid_of_tid;
 
 static uint64_t read_clock(clockid_t clock)
 {
