@@ -19,7 +19,7 @@ static bool read_version(struct scanner *scanner)
 			   FAULT_SPEC_VERSION);
 }
 
-static bool read_statement(struct rule_reader *reader, bool is_first)
+static bool read_statement(struct rule_reader *reader)
 {
 	struct scanner *scanner = &reader->scanner;
 	struct word word = scan_keyword(scanner);
@@ -34,8 +34,7 @@ static bool read_statement(struct rule_reader *reader, bool is_first)
 	if (opening == OPENS_SEED)
 		return rule_read_seed(reader);
 	if (opening == OPENS_VERSION)
-		return is_first ? read_version(scanner) :
-				  scan_refuse(scanner, start, "the version must come first");
+		return read_version(scanner);
 	if (spec->count == FAULT_MAX_RULES)
 		return scan_refuse(scanner, start, "there can be at most %d rules",
 				   FAULT_MAX_RULES);
@@ -46,12 +45,12 @@ static bool read_statements(struct rule_reader *reader)
 {
 	struct scanner *scanner = &reader->scanner;
 
-	for (bool is_first = true;; is_first = false) {
+	for (;;) {
 		while (scan_take(scanner, ";"))
 			;
 		if (!*scanner->at)
 			return true;
-		if (!read_statement(reader, is_first))
+		if (!read_statement(reader))
 			return false;
 	}
 }

@@ -148,7 +148,7 @@ static void mistakes_give_their_position_and_the_choices(void **state)
 		{ "fail reg_mr at 3\xe2\x80\x93", "column 17: ", "the character U+2013" },
 		{ "seed 1 seed 2", "column 13: ", "a seed already" },
 		{ "version 2 explode", "column 9: ", "only version 1" },
-		{ "drop ud; version 1", "column 10: ", "must come first" },
+		{ "drop ud; version 2", "column 18: ", "only version 1" },
 		{ "drop \x1b[0m", "column 6: ", "the byte 0x1b" },
 	};
 
